@@ -1,0 +1,1 @@
+"""Far-field speech front ends, and a Kaldi recipe that compares them by word error rate."""

@@ -1,0 +1,1 @@
+"""The `chime5` command."""

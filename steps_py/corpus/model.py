@@ -1,0 +1,46 @@
+"""A corpus as the recipe sees it, whichever format it was read from."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from steps_py.audio import Recording
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One transcribed utterance."""
+
+    speaker: str
+    text: str
+    """Normalised, with its tags."""
+    time: tuple[float, float]
+    """Start and end in seconds on the transcriber's clock, which the worn microphones use."""
+    array_times: dict[str, tuple[float, float]]
+    """The same on the clock of each array that has times for it, whether or not its audio is on disk."""
+    ref: str | None = None
+    """The reference array. Every entry of a test set has one, and times for it."""
+    location: str | None = None
+    """The room, in lower case."""
+
+
+@dataclass(frozen=True)
+class Party:
+    name: str
+    arrays: dict[str, Recording]
+    """Those on disk, by name (`U01`)."""
+    worn: dict[str, Recording]
+    """Those on disk, by talker (`P05`)."""
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    description: str
+    """One sentence, shown with every table, that says what kind of audio this is."""
+    simulated: bool
+    sets: dict[str, list[Party]]
+    """Those of `train`, `dev` and `eval` that it has."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """How many entries were left out, by reason."""
+    notes: list[str] = field(default_factory=list)
+    """What is missing and was done without."""

@@ -1,0 +1,1 @@
+"""The recogniser: Kaldi's binaries, driven from Python."""

@@ -1,0 +1,1 @@
+"""Word error rate, signal measures, tables and the report."""
