@@ -69,6 +69,10 @@ class Runner:
 
     nj: int = 1
 
+    @property
+    def is_local(self) -> bool:
+        return True
+
     def map(
         self, function: Callable[[T], R], items: Sequence[T], label: str = "", logs: Path | None = None
     ) -> list[R]:

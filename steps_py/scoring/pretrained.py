@@ -1,0 +1,154 @@
+"""A pretrained recogniser from Hugging Face, CTC or sequence-to-sequence, behind one small interface."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from steps_py.audio import Samples
+from steps_py.errors import UserError
+from steps_py.utterances import RATE
+
+LEVEL = 0.05
+"""Each utterance is brought to this RMS, so that a front end's gain cannot move its WER."""
+SHORTEST = RATE // 4
+"""Shorter audio is padded: convolutional encoders fail on a few frames."""
+LONGEST = 30 * RATE
+"""Whisper hears no more than this, and attention grows with the square of length."""
+BATCH = 40 * RATE
+"""Samples in a batch, with its padding."""
+
+
+def plain_words(text: str) -> str:
+    """Written text as a transcriber would give it: lower case, no punctuation, no (laughs) or <unk>."""
+    text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>|\*.*?\*", " ", text.lower().replace("\u2019", "'"))
+    return " ".join(re.findall(r"\w+(?:['-]\w+)*", text))
+
+
+def pieces(samples: Samples) -> Iterator[Samples]:
+    """What a model is given for one utterance: levelled, and cut at quiet moments. Silence gives nothing."""
+    if not samples.any():
+        return
+    samples = (samples * (LEVEL / np.sqrt(np.mean(np.square(samples, dtype=np.float64))))).astype(np.float32)
+    while len(samples) > LONGEST:
+        frame, earliest = RATE // 5, LONGEST // 2
+        energy = np.square(samples[earliest:LONGEST]).reshape(-1, frame).sum(axis=1)
+        cut = earliest + int(energy.argmin()) * frame + frame // 2
+        yield samples[:cut]
+        samples = samples[cut:]
+    yield np.pad(samples, (0, max(0, SHORTEST - len(samples))))
+
+
+def batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Indices in groups of like length, longest first, each within `budget` once padded."""
+    groups: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        longest = lengths[groups[-1][0]] if groups else 0
+        if groups and (len(groups[-1]) + 1) * longest <= budget and 4 * lengths[index] >= 3 * longest:
+            groups[-1].append(index)
+        else:
+            groups.append([index])
+    return groups
+
+
+@contextmanager
+def _loading(model: str) -> Iterator[Any]:
+    """Yield transformers, and turn its failures to find or read a model into one line."""
+    if find_spec("transformers") is None:
+        raise UserError(f"hf:{model} needs transformers: pip install 'transformers>=4.57' (the 'hf' extra)")
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield transformers
+    except (OSError, ValueError, ImportError) as error:
+        raise UserError(f"hf:{model} cannot be loaded: {str(error).strip().splitlines()[0]}") from None
+
+
+def _model_class(model: str) -> Any:
+    with _loading(model) as transformers:
+        kind = type(transformers.AutoConfig.from_pretrained(model))
+        if kind in transformers.MODEL_FOR_CTC_MAPPING:
+            return transformers.AutoModelForCTC
+        if kind in transformers.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING:
+            return transformers.AutoModelForSpeechSeq2Seq
+    raise UserError(f"hf:{model} is not a CTC or sequence-to-sequence speech recogniser")
+
+
+def require(model: str) -> None:
+    """Refuse, without loading any weights, a model that could not be used."""
+    _model_class(model)
+
+
+def _precision(device: str) -> Any:
+    """bfloat16 where the hardware computes in it; emulated, it is slower than float32."""
+    import torch
+
+    if device == "cpu":
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if not torch.cuda.is_available():
+        raise UserError(f"device '{device}': this PyTorch sees no CUDA GPU")
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+
+
+class Recogniser:
+    """Greedy decoding of English with a model named as on the hub, or in a local folder."""
+
+    def __init__(self, model: str, device: str = "cpu") -> None:
+        loader = _model_class(model)
+        with _loading(model) as transformers:
+            processor = transformers.AutoProcessor.from_pretrained(model)
+            self.model = loader.from_pretrained(model, dtype=_precision(device)).to(device).eval()
+        self.features, self.tokenizer = processor.feature_extractor, processor.tokenizer
+        self.ctc = loader is transformers.AutoModelForCTC
+        self.whisper = self.model.config.model_type == "whisper"
+        # The wav2vec2 family cannot be kept from hearing padding, so it gets one utterance at a time.
+        self.budget = BATCH if self.model.can_generate() else 0
+        self.options = {} if self.ctc else self._generation_options()
+
+    def _generation_options(self) -> dict[str, Any]:
+        """References spell numbers out. With its digits forbidden, the model does so too, as they were said."""
+        config = self.model.generation_config
+        texts = self.tokenizer.batch_decode(
+            [[n] for n in range(len(self.tokenizer))], skip_special_tokens=True
+        )
+        digits = {n for n, text in enumerate(texts) if re.search(r"[\d%$£€]", text)}
+        options = {"num_beams": 1, "suppress_tokens": sorted(digits.union(config.suppress_tokens or ()))}
+        if getattr(config, "is_multilingual", False):
+            options |= {"language": "en", "task": "transcribe"}
+        return options
+
+    def transcribe(self, utterances: Sequence[Samples]) -> list[str]:
+        """`plain_words` for each (N,) array at 16 kHz."""
+        parts = [(n, piece) for n, samples in enumerate(utterances) for piece in pieces(samples)]
+        texts: dict[int, str] = {}
+        # Whisper pads everything to 30 s, so its batches must stay small however short the speech.
+        lengths = [max(len(piece), BATCH // 8 if self.whisper else 0) for _, piece in parts]
+        for batch in batches(lengths, self.budget):
+            texts.update(zip(batch, self._recognise([parts[i][1] for i in batch]), strict=True))
+        joined = [""] * len(utterances)
+        for index, (n, _) in enumerate(parts):
+            joined[n] += " " + texts[index]
+        return [plain_words(text) for text in joined]
+
+    def _recognise(self, audio: list[Samples]) -> list[str]:
+        import torch
+
+        padding = "max_length" if self.whisper else "longest"
+        inputs = self.features(audio, sampling_rate=RATE, padding=padding, return_tensors="pt")
+        inputs = inputs.to(self.model.device, self.model.dtype)
+        with torch.inference_mode():
+            if self.ctc:
+                best = (
+                    self.model.generate(**inputs) if self.budget else self.model(**inputs).logits.argmax(-1)
+                )
+                return self.tokenizer.batch_decode(best)
+            # Nobody says more than this: the limit ends the loops into which noise sends such models.
+            limits = [8 + 8 * len(samples) // RATE for samples in audio]
+            best = self.model.generate(**inputs, do_sample=False, max_new_tokens=max(limits), **self.options)
+        rows = [row[:n] for row, n in zip(best.tolist(), limits, strict=True)]
+        return self.tokenizer.batch_decode(rows, skip_special_tokens=True)
