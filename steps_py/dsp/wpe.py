@@ -1,0 +1,141 @@
+"""Weighted prediction error dereverberation (Nakatani et al. 2010), fast and sound in single precision.
+
+Nearly all the work is the weighted covariance of each frame's past. It is made of real matrix products
+that are small enough for the cache, on views that never spell out the (taps * D, T) matrix of that past.
+To get such views, frame t = j * L + l is stored at [l, j]: its past then lies in the rows just above it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from steps_py.dsp.backend import Array, namespace, on_gpu
+
+FRAMES_PER_WEIGHT = 6  # with fewer frames for each filter weight, the filter fits the speech itself
+_COLUMNS = 384  # frames in one matrix product
+_BATCH = 2**17  # values of Y that a CPU takes at a time
+_GPU_BATCH = 2**28  # values of the weighted past that a GPU takes at a time
+_POWER_FLOOR = 1e-10  # relative to the band's loudest frame
+_NULL = 1e-12  # a direction this much weaker than the strongest is a dead or duplicated channel
+
+
+def usable_taps(frames: int, channels: int, taps: int) -> int:
+    """As many of `taps` as this number of frames can determine."""
+    return min(taps, frames // (FRAMES_PER_WEIGHT * channels))
+
+
+def live_frames(Y: Array) -> int:
+    """The number of frames that are not digital silence, judged from a few bands."""
+    xp = namespace(Y)
+    return int(xp.sum(xp.any(Y[:: max(1, len(Y) // 8)] != 0, axis=(0, 1))))
+
+
+def wpe(Y: Array, taps: int = 10, delay: int = 3, iterations: int = 3, *, stride: int = 1) -> Array:
+    """Remove from each frame of Y (F, D, T) what the `taps` frames from `delay` back predict of it.
+
+    Precision follows the input. Silent frames stay silent and carry no weight, and a short signal gets
+    only its `usable_taps`. The filter is estimated from every `stride`-th frame.
+    """
+    if delay < 1:
+        raise ValueError("a delay under 1 would predict each frame from itself")
+    xp = namespace(Y)
+    F, D, T = Y.shape
+    taps = usable_taps(live_frames(Y) // stride, D, taps)
+    if taps < 1 or iterations < 1:
+        return xp.asarray(Y, copy=True)
+    X = xp.empty_like(Y)
+    batch = max(1, _GPU_BATCH // (2 * taps * D * T) if on_gpu(Y) else _BATCH // (D * T))
+    for f in range(0, F, batch):
+        bands = _Bands(Y[f : f + batch], taps, delay, stride)
+        G, residual = 0, bands.present
+        for _ in range(iterations):
+            # Fitting the residual gives the same filter as fitting Y, and mends the last fit's rounding.
+            G = G + bands.fit(residual)
+            residual = bands.present - bands.predict(G)
+        X[f : f + batch] = bands.spectra(residual)[..., :T]
+    return X
+
+
+def _windows(x: Array, size: int, step: int, axis: int) -> Array:
+    """A view with a window every `step` along `axis`, on a new last axis. The array API has none."""
+    if not isinstance(x, np.ndarray):
+        return x.unfold(axis, size, step)
+    view = np.lib.stride_tricks.sliding_window_view(x, size, axis)
+    return view[(slice(None),) * axis + (slice(None, None, step),)]
+
+
+def _as_real(M: Array) -> Array:
+    """Complex (..., m, n) as the real (..., 2m, 2n) that acts on real parts stacked over imaginary ones."""
+    xp = namespace(M)
+    re, im = xp.real(M), xp.imag(M)
+    return xp.concat([xp.concat([re, -im], axis=-1), xp.concat([im, re], axis=-1)], axis=-2)
+
+
+def _whitener(Y: Array) -> Array:
+    """(F, D, D), in double. A small array's low bands are so near rank one that single precision fails."""
+    xp = namespace(Y)
+    sample = xp.astype(Y[..., ::3], xp.complex128)
+    values, vectors = xp.linalg.eigh(sample @ xp.conj(sample).mT)
+    alive = values > _NULL * values[:, -1:]
+    return xp.conj(vectors).mT * (alive / xp.sqrt(xp.where(alive, values, 1.0)))[..., None]
+
+
+class _Bands:
+    """A few bands as real arrays. Frames are (F, L, 2D, J), with real parts over imaginary parts."""
+
+    def __init__(self, Y: Array, taps: int, delay: int, stride: int) -> None:
+        xp: Any = namespace(Y)
+        F, D, T = Y.shape
+        L = stride * (1 if on_gpu(Y) else -(-T // (_COLUMNS * stride)))
+        J, lead = -(-T // L), taps + delay - 1
+        padded = xp.zeros((F, 2 * D, lead + J * L), dtype=xp.real(Y).dtype, device=Y.device)
+        padded[:, :D, lead : lead + T], padded[:, D:, lead : lead + T] = xp.real(Y), xp.imag(Y)
+        rows = xp.empty((F, lead + L, 2 * D, J), dtype=padded.dtype, device=Y.device)
+        rows[...] = xp.permute_dims(_windows(padded, lead + L, L, 2), (0, 3, 1, 2))
+        self.xp, self.stride, self.present = xp, stride, rows[:, lead:]
+        self.live = xp.astype(xp.any(self.present != 0, axis=2, keepdims=True), rows.dtype)
+
+        whiten = xp.astype(_as_real(_whitener(Y)), rows.dtype)
+        white = xp.reshape(whiten, (F, 2, 1, D, 2 * D)) @ rows[:, None, : taps + L - 1]
+        white = xp.reshape(white, (F, 2, -1, J))
+        turned = xp.empty((F, 2, J, white.shape[2]), dtype=rows.dtype, device=Y.device)
+        turned[:, 0], turned[:, 1] = (white[:, 0] - white[:, 1]).mT, (white[:, 0] + white[:, 1]).mT
+        # The parts a, b of each frame's past (F, 2, L, taps * D, J), and a - b, a + b transposed.
+        self.past = _windows(white, taps * D, D, 2).mT
+        self.turned = xp.permute_dims(_windows(turned, taps * D, D, 3), (0, 1, 3, 2, 4))
+
+    def fit(self, residual: Array) -> Array:
+        """The filter (F, D, taps * D) that best predicts `residual`, frames weighted by its inverse power."""
+        xp, used = self.xp, slice(None, None, self.stride)
+        residual, past, turned = residual[:, used], self.past[:, :, used], self.turned[:, :, used]
+        F, D, N = len(residual), residual.shape[2] // 2, past.shape[3]
+        power = xp.sum(residual * residual, axis=2, keepdims=True)
+        peak = xp.max(power, axis=(1, 3), keepdims=True) + xp.finfo(power.dtype).tiny
+        weights = self.live[:, used] / (power / peak + _POWER_FLOOR)
+
+        # a (a - b)' + b (a + b)' has the covariance's real part as its symmetric half, and its imaginary
+        # part as the rest: two real products where the complex one takes four.
+        both = xp.zeros((F, N, N), dtype=xp.float64, device=power.device)
+        for f in [slice(None)] if on_gpu(power) else range(F):
+            for part in range(2):
+                both[f] += xp.sum((past[f, part] * weights[f]) @ turned[f, part], axis=-3)
+        R = (0.5 + 0.5j) * both + (0.5 - 0.5j) * both.mT
+        cross = xp.astype(xp.sum((residual * weights)[:, None] @ turned, axis=2), xp.float64)
+        cross = cross[:, 0] - 1j * cross[:, 1]
+        P = (0.5 + 0.5j) * (cross[:, :D] + 1j * cross[:, D:])
+
+        loading = xp.finfo(power.dtype).eps * xp.linalg.trace(both) / N + 1e-30
+        R = R + loading[:, None, None] * xp.eye(N, dtype=xp.float64, device=power.device)
+        return xp.linalg.solve(R.mT, P.mT).mT
+
+    def predict(self, G: Array) -> Array:
+        xp, N = self.xp, G.shape[-1]
+        real = xp.astype(_as_real(G), self.past.dtype)[:, None]
+        return real[..., :N] @ self.past[:, 0] + real[..., N:] @ self.past[:, 1]
+
+    def spectra(self, frames: Array) -> Array:
+        """Back to complex (F, D, T), with T rounded up."""
+        xp, D = self.xp, frames.shape[2] // 2
+        frames = frames * self.live
+        X = frames[:, :, :D] + 1j * frames[:, :, D:]
+        return xp.reshape(xp.permute_dims(X, (0, 2, 3, 1)), (len(X), D, -1))

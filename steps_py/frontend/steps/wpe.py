@@ -1,0 +1,82 @@
+"""The `wpe` step."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from steps_py.audio import Samples, Source, Span, to_samples
+from steps_py.dsp.backend import to_device, to_numpy
+from steps_py.dsp.stft import Window
+from steps_py.dsp.wpe import live_frames, usable_taps, wpe
+from steps_py.frontend.spectral import Spectral
+from steps_py.frontend.step import Analysis, BlockStep, Context
+
+SPECTRA_BYTES = 96 * 2**20
+"""Larger spectra are made and dereverberated a range of bands at a time."""
+
+
+class Wpe(Spectral, BlockStep):
+    """Dereverberate by weighted prediction error, keeping every channel."""
+
+    window_ms: float = Field(32, ge=2, le=1000)
+    """Length of an STFT frame."""
+    hop_ms: float = Field(8, ge=1, le=500)
+    """Time between STFT frames."""
+    window: Window = "blackman"
+    """Shape of an STFT frame."""
+    taps: int = Field(10, ge=1, le=64)
+    """Past frames that predict the reverberation."""
+    delay: int = Field(3, ge=1, le=32)
+    """Frames back to the nearest of them. Reflections that come sooner are kept."""
+    iterations: int = Field(3, ge=1, le=20)
+    """Rounds of estimating the speech's power and then the filter (not for `online`)."""
+    block_s: float = Field(30, ge=1, le=120)
+    """Seconds for which one filter is estimated."""
+    engine: Literal["native", "nara_wpe", "online"] = "native"
+    """Our kernel, nara_wpe's (the same result, slower), or nara_wpe's online WPE for moving talkers."""
+    forgetting: float = Field(0.9995, ge=0.998, le=1)
+    """For `online`: the share of its statistics that is kept from one frame to the next."""
+    warm_up_s: float = Field(10, ge=0, le=60)
+    """For `online`: seconds before each block on which the filter settles."""
+
+    def block_seconds(self) -> float:
+        return self.block_s
+
+    def _with_past(self, span: Span, rate: int) -> Span:
+        past = (self.taps + self.delay - 1) * self.stft(rate).hop
+        if self.engine == "online":
+            past += to_samples(self.warm_up_s, rate)
+        return span.widen(min(past, max(span.start, 0)), 0)
+
+    def reach(self, span: Span, source: Source) -> Span:
+        return self.framed(self._with_past(span, source.rate), source.rate)
+
+    def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
+        stft, reach = self.stft(source.rate), self.reach(span, source)
+        x = source.read(reach)
+        ranges = -(-8 * stft.bands * (x.size // stft.hop) // SPECTRA_BYTES)
+        if ranges <= 1:
+            return stft.inverse(self._dereverberate(stft.forward(x), context))[:, span.within(reach)]
+        out = np.zeros((len(x), span.size), np.float32)
+        for bands in np.array_split(np.arange(stft.bands), min(ranges, stft.bands)):
+            X = self._dereverberate(np.hstack([stft.forward(row[None])[bands] for row in x]), context)
+            whole = np.zeros((stft.bands, 1, X.shape[2]), X.dtype)
+            for d in range(len(x)):
+                whole[bands, 0] = X[:, d]
+                out[d] += stft.inverse(whole)[0, span.within(reach)]
+            del X
+        return out
+
+    def _dereverberate(self, Y: NDArray[Any], context: Context) -> NDArray[Any]:
+        frames = live_frames(Y)
+        if frames and usable_taps(frames, Y.shape[1], self.taps) < self.taps:
+            context.notes.add(f"too little audio in a block for {self.taps} taps: WPE used fewer there")
+        if self.engine == "native":
+            return to_numpy(wpe(to_device(Y, context.device), self.taps, self.delay, self.iterations))
+        from steps_py.dsp import wpe_nara
+
+        if self.engine == "online":
+            return wpe_nara.online(Y, self.taps, self.delay, self.forgetting)
+        return wpe_nara.offline(Y, self.taps, self.delay, self.iterations)
