@@ -1,0 +1,172 @@
+"""A block step's output as a `Source`: which blocks there are, how one is made, and how they join."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from steps_py.audio import Samples, Source, Span, to_samples
+from steps_py.errors import UserError
+from steps_py.files import atomic, digest
+from steps_py.frontend import cache
+from steps_py.frontend.chain import Link
+from steps_py.frontend.step import AnalysingStep, Analysis, BlockStep, Context
+
+FADE_SECONDS = 0.016
+"""Neighbouring blocks each pass their common edge by this much."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Tiles of `size` over `length`. A remainder of under half a tile joins the last one."""
+
+    length: int
+    size: int
+
+    @property
+    def count(self) -> int:
+        return max(1, (self.length + self.size // 2) // self.size)
+
+    def index(self, position: int) -> int:
+        return min(position // self.size, self.count - 1)
+
+    def tile(self, index: int) -> Span:
+        return Span(index * self.size, self.length if index == self.count - 1 else (index + 1) * self.size)
+
+
+@dataclass(frozen=True)
+class Enhanced:
+    """The output of `link` on `source`. Only spans whose blocks have been made can be read."""
+
+    link: Link
+    source: Source
+    root: Path
+    history: tuple[str, ...]
+    """The names of the steps so far, this one included."""
+
+    @property
+    def step(self) -> BlockStep:
+        assert isinstance(self.link.step, BlockStep)
+        return self.link.step
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def channels(self) -> int:
+        return 1 if self.step.beamformer else self.source.channels
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.source.key, self.link.key, FADE_SECONDS)
+
+    @cached_property
+    def _fade(self) -> int:
+        return to_samples(FADE_SECONDS, self.rate)
+
+    @cached_property
+    def _blocks(self) -> Tiling:
+        return Tiling(self.length, max(4 * self._fade, to_samples(self.step.block_seconds(), self.rate), 1))
+
+    @cached_property
+    def analyses(self) -> Tiling:
+        """The blocks that each analysis covers."""
+        seconds = self.step.analysis_seconds() if isinstance(self.step, AnalysingStep) else 0
+        blocks = max(1, round(seconds / self.step.block_seconds())) if seconds else self._blocks.count
+        return Tiling(self._blocks.count, blocks)
+
+    def blocks_for(self, span: Span) -> range:
+        inside = span.clip(Span(0, self.length))
+        if inside.size == 0:
+            return range(0)
+        start, stop = inside.widen(self._fade, self._fade).clip(Span(0, self.length))
+        return range(self._blocks.index(start), self._blocks.index(stop - 1) + 1)
+
+    def block_span(self, block: int) -> Span:
+        return self._blocks.tile(block).widen(self._fade, self._fade).clip(Span(0, self.length))
+
+    def analysis_span(self, index: int) -> Span:
+        blocks = self.analyses.tile(index)
+        return Span(self.block_span(blocks.start).start, self.block_span(blocks.stop - 1).stop)
+
+    def block_path(self, block: int) -> Path:
+        return cache.entry(self.root, self.history, self.key) / f"{block}.npy"
+
+    def analysis_path(self, index: int) -> Path:
+        return self.block_path(0).with_name(f"analysis-{index}.npz")
+
+    def analysis(self, index: int) -> Analysis:
+        if not isinstance(self.step, AnalysingStep):
+            return {}
+        with np.load(self.analysis_path(index)) as stored:
+            return dict(stored)
+
+    def make_analysis(self, index: int, context: Context) -> Analysis:
+        assert isinstance(self.step, AnalysingStep)
+        return self.step.analyse(self.source, self.analysis_span(index), context)
+
+    def make_block(self, block: int, context: Context) -> Samples:
+        """The block with its edges faded, so that neighbours simply add."""
+        span = self.block_span(block)
+        samples = self.step.process(self.source, span, self.analysis(self.analyses.index(block)), context)
+        samples = checked(self.link.name, samples, (self.channels, span.size))
+        ramp = (np.arange(2 * self._fade, dtype=np.float32) + 0.5) / max(1, 2 * self._fade)
+        if block > 0:
+            samples[:, : len(ramp)] *= ramp
+        if block < self._blocks.count - 1:
+            samples[:, span.size - len(ramp) :] *= 1 - ramp
+        return samples
+
+    def read(self, span: Span) -> Samples:
+        out = np.zeros((self.channels, span.size), np.float32)
+        for block in self.blocks_for(span):
+            held = self.block_span(block)
+            common = held.clip(span)
+            out[:, common.within(span)] += np.load(self.block_path(block), mmap_mode="r")[
+                :, common.within(held)
+            ]
+        return out
+
+
+@dataclass(frozen=True)
+class FirstChannel:
+    source: Source
+    channels: int = 1
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    @property
+    def key(self) -> str:
+        return digest(self.source.key, "first channel")
+
+    def read(self, span: Span) -> Samples:
+        return self.source.read(span)[:1].copy()
+
+
+def checked(name: str, samples: Samples, shape: tuple[int, ...]) -> Samples:
+    """No faulty output enters the cache."""
+    if samples.shape != shape:
+        raise UserError(f"step {name} gave samples of shape {samples.shape}, not {shape}")
+    if not np.isfinite(samples).all():
+        raise UserError(f"step {name} gave NaN or infinite samples")
+    return np.require(samples, np.float32, ["C", "W"])
+
+
+def save(path: Path, result: Samples | Analysis) -> None:
+    with atomic(path) as partial:
+        if isinstance(result, dict):
+            np.savez(partial, allow_pickle=False, **result)
+        else:
+            np.save(partial, result)
