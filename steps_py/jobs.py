@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import subprocess
 import sys
 import time
 import traceback
@@ -9,17 +10,35 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Literal, TypeVar
 
+from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+from steps_py.config import Settings
 from steps_py.errors import UserError
 from steps_py.files import write_text
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class JobSettings(Settings):
+    backend: Literal["local", "slurm"] = "local"
+    """Where jobs run: as processes on this machine, or as the tasks of a Slurm job array."""
+    partition: str | None = None
+    """Slurm's partition; by default the cluster's own."""
+    minutes: int = Field(240, ge=1)
+    """Slurm's time limit for each task."""
+    memory_gb: float | None = Field(None, gt=0)
+    """Slurm's memory limit for each task; by default the cluster's own."""
+    gpus: int = Field(0, ge=0)
+    """GPUs that each task asks Slurm for."""
+    options: dict[str, str | int | bool] = {}
+    """Further sbatch options, without their dashes, such as {account: speech, requeue: true}."""
 
 
 def all_cores() -> int:
@@ -63,15 +82,53 @@ def _progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     yield advance
 
 
+def _join_group(group: int, lifeline: int) -> None:
+    os.setpgid(0, group)
+    os.close(lifeline)
+
+
+def _run_in_processes(jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], None]) -> list[R]:
+    """Workers, and the programs they start, join the process group of a guard that reads a pipe from here.
+
+    However this process ends, the pipe closes, and the guard kills the group.
+    """
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
+    )
+    assert guard.stdin
+    fork = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(nj, fork, _join_group, (guard.pid, guard.stdin.fileno()))
+    try:
+        futures = [pool.submit(job) for job in jobs]
+        for future in as_completed(futures):
+            future.result()
+            advance()
+    except Exception:
+        pool.shutdown(cancel_futures=True)  # jobs under way may finish, and need not be redone
+        raise
+    else:
+        pool.shutdown()
+    finally:
+        guard.communicate()
+        pool.shutdown()
+    return [future.result() for future in futures]
+
+
 @dataclass(frozen=True)
 class Runner:
     """Runs independent jobs, `nj` at a time, each on one thread."""
 
     nj: int = 1
+    settings: JobSettings = field(default_factory=JobSettings)
 
     @property
     def is_local(self) -> bool:
-        return True
+        return self.settings.backend == "local"
+
+    @property
+    def local(self) -> "Runner":
+        """For work too small to be worth a place in a cluster's queue."""
+        return self if self.is_local else Runner(min(self.nj, all_cores()))
 
     def map(
         self, function: Callable[[T], R], items: Sequence[T], label: str = "", logs: Path | None = None
@@ -81,22 +138,23 @@ class Runner:
         A job writes its own files atomically, and callers pass only the jobs whose files are missing, so
         a rerun redoes only what failed. A crash leaves its traceback in the folder `logs`.
         """
-        jobs = [(function, item, label, logs and logs / f"job.{n}.log") for n, item in enumerate(items, 1)]
-        results: list[Any] = []
+        jobs: list[Callable[[], R]] = [
+            partial(_run_job, function, item, label, logs and logs / f"job.{n}.log")
+            for n, item in enumerate(items, 1)
+        ]
+        nj = min(self.nj, len(jobs))
         with _progress(label, len(jobs)) as advance, threadpool_limits(1):
-            if min(self.nj, len(jobs)) <= 1:
-                for job in jobs:
-                    results.append(_run_job(*job))
-                    advance()
-                return results
-            pool = ProcessPoolExecutor(min(self.nj, len(jobs)), multiprocessing.get_context("fork"))
-            try:
-                futures = [pool.submit(_run_job, *job) for job in jobs]
-                for future in as_completed(futures):
-                    future.result()
-                    advance()
-            except BrokenProcessPool:
-                raise UserError(f"{label}: a job was killed; if memory ran out, lower --nj") from None
-            finally:
-                pool.shutdown(cancel_futures=True)
-        return [future.result() for future in futures]
+            if jobs and not self.is_local:
+                from steps_py.slurm import run_array
+
+                return run_array(jobs, nj, self.settings, label or "jobs", logs, advance)
+            if nj > 1:
+                try:
+                    return _run_in_processes(jobs, nj, advance)
+                except BrokenProcessPool:
+                    raise UserError(f"{label}: a job was killed; if memory ran out, lower --nj") from None
+            results = []
+            for job in jobs:
+                results.append(job())
+                advance()
+            return results

@@ -12,3 +12,14 @@ def shared():
         stop = pytest.fail if os.environ.get("CHIME5_REQUIRE_DATA") else pytest.skip
         stop("needs the reference data in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def slurm():
+    """A runner of two tasks on the private Slurm of local/slurm.sh. Tests never use a real cluster's queue."""
+    from steps_py.jobs import JobSettings, Runner
+
+    if not os.environ.get("CHIME5_TEST_SLURM"):
+        stop = pytest.fail if os.environ.get("CHIME5_REQUIRE_SLURM") else pytest.skip
+        stop("needs Slurm: run the tests under local/slurm.sh")
+    return Runner(2, JobSettings(backend="slurm"))

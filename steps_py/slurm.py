@@ -1,0 +1,155 @@
+"""Jobs as one Slurm job array, through submitit."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import submitit
+from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
+
+from steps_py.errors import UserError
+
+if TYPE_CHECKING:
+    from steps_py.jobs import JobSettings
+
+R = TypeVar("R")
+
+SLOWEST_POLL = 15
+"""Seconds between questions to Slurm's controller, once the array has run for a while."""
+FILE_DELAY = 5
+"""Seconds that a finished task's result may take to show on a network file system."""
+OUTAGE = 600
+"""Seconds for which the controller may fail to answer."""
+
+
+class _Failure(NamedTuple):
+    message: str
+
+
+def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | _Failure]:
+    """Runs on a node. One failure does not stop the other jobs, so that the rerun redoes it alone."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, and would outlive a scancel
+    outcomes: list[R | _Failure] = []
+    for job in jobs:
+        try:
+            outcomes.append(job())
+        except Exception as error:
+            traceback.print_exc()
+            outcomes.append(_Failure(str(error) if isinstance(error, UserError) else repr(error)))
+        with tally.open("a") as file:
+            file.write(".")
+    return outcomes
+
+
+def _executor(folder: Path, name: str, tasks: int, settings: "JobSettings") -> submitit.SlurmExecutor:
+    executor = submitit.SlurmExecutor(folder, max_num_timeout=0)
+    executor.update_parameters(
+        job_name=name,
+        partition=settings.partition,
+        time=settings.minutes,
+        mem=f"{round(settings.memory_gb * 1024)}M" if settings.memory_gb else None,
+        gres=f"gpu:{settings.gpus}" if settings.gpus else None,
+        cpus_per_task=1,
+        array_parallelism=tasks,
+        signal_delay_s=0,
+        stderr_to_stdout=True,
+        use_srun=False,
+        setup=["export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1"],
+        additional_parameters={key: value for key, value in settings.options.items() if value is not False},
+    )
+    return executor
+
+
+@contextmanager
+def _cancelled_if_abandoned(name: str) -> Iterator[None]:
+    """A guard process cancels the array unless the block ends well, even if this process is killed."""
+    command = ["/bin/sh", "-c", 'read _ || scancel --quiet --name="$0"', name]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0
+    ) as guard:
+        yield
+        guard.communicate(b"\n")
+
+
+def _wait(name: str, results: Sequence[Path], tick: Callable[[], None]) -> None:
+    """Until every result is there, or the array has left the queue. Not every cluster has submitit's sacct."""
+    started = answered = asked = time.monotonic()
+    gone = float("inf")
+    while not all(path.exists() for path in results) and (now := time.monotonic()) < gone + FILE_DELAY:
+        if now - asked > min(1 + (now - started) / 10, SLOWEST_POLL):
+            asked = now
+            command = ["squeue", "--all", "--noheader", f"--name={name}", "--format=%i"]
+            queue = subprocess.run(command, capture_output=True, text=True)
+            if queue.returncode == 0:
+                answered, gone = now, float("inf") if queue.stdout.strip() else min(gone, now)
+            elif now - answered > OUTAGE:
+                raise UserError(f"Slurm does not answer: {' '.join(queue.stderr.split())}")
+        tick()
+        time.sleep(0.2)
+    tick()
+
+
+def _outcomes(task: submitit.Job[Any], label: str) -> list[Any]:
+    which, log = f"Slurm job {task.job_id}", task.paths.stdout
+    if not task.paths.result_pickle.exists():
+        if not log.exists():
+            log.write_text(
+                f"{which} wrote no log: it was cancelled in the queue, or cannot reach this folder.\n"
+            )
+        raise UserError(f"{label}: {which} was cancelled, or ran out of time or memory; see {log}")
+    try:
+        outcomes = task.result()
+    except UncompletedJobError:
+        raise UserError(f"{label}: {which} failed, or ran out of time; see {log}") from None
+    for outcome in outcomes:
+        if isinstance(outcome, _Failure):
+            raise UserError(f"{outcome.message} ({label}, {which}: see {log})")
+    return outcomes
+
+
+def run_array(
+    jobs: Sequence[Callable[[], R]],
+    tasks: int,
+    settings: "JobSettings",
+    label: str,
+    logs: Path | None,
+    advance: Callable[[], None],
+) -> list[R]:
+    """Deal the jobs out to `tasks` array tasks, wait for them all, and return the results in order."""
+    if shutil.which("sbatch") is None:
+        raise UserError("the job backend is slurm, but sbatch is not on PATH")
+    token = os.urandom(4).hex()
+    name = f"{re.sub(r'[^A-Za-z0-9]+', '-', label)}-{token}"
+    folder = (logs or Path()).absolute() / f"slurm-{token}"
+    if re.search(r"[%\\]", str(folder)):
+        raise UserError(f"{folder.parent}: Slurm cannot write logs to a path that holds % or a backslash")
+    tallies = [folder / f"progress.{n}" for n in range(tasks)]
+    shown = 0
+
+    def tick() -> None:
+        nonlocal shown
+        for _ in range(sum(path.stat().st_size for path in tallies if path.exists()) - shown):
+            shown += 1
+            advance()
+
+    with _cancelled_if_abandoned(name):
+        try:
+            shares = [jobs[n::tasks] for n in range(tasks)]
+            array = _executor(folder, name, tasks, settings).map_array(_run_task, shares, tallies)
+        except (FailedJobError, FailedSubmissionError) as error:
+            raise UserError(f"{label}: Slurm refused the job: {' '.join(str(error).split())}") from None
+        _wait(name, [task.paths.result_pickle for task in array], tick)
+    results = [_outcomes(task, label) for task in array]
+    if logs is None:
+        shutil.rmtree(folder, ignore_errors=True)
+    for path in [*folder.glob("*.pkl"), *folder.glob("progress.*")]:
+        path.unlink()
+    return [results[n % tasks][n // tasks] for n in range(len(jobs))]
