@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Usage: local/setup.sh [hf] [test]
+# Make .venv with the packages of requirements.txt, and those of local/requirements/NAME.txt for each
+# NAME given. It does nothing when they are there, waits for another copy of itself, and survives a kill.
+#   PYTHON               the interpreter to use; by default the first one found of 3.11 or newer
+#   CHIME5_TORCH_INDEX   where PyTorch's CPU build comes from; empty for pip's usual index
+
+if [[ ${BASH_SOURCE[0]} != "$0" ]]; then # sourced: leave the caller's options and variables alone
+  bash "${BASH_SOURCE[0]}"
+  return
+fi
+set -euo pipefail
+CDPATH='' cd -- "$(dirname -- "$0")/.."
+[[ -f requirements.txt ]] || exit 0 # an installed package has its dependencies already
+
+state=.venv/.setup
+lists=(requirements.txt)
+
+say() { echo "setup: $*" >&2; }
+die() { say "$@" && exit 1; }
+pip() { .venv/bin/python -m pip --disable-pip-version-check "$@"; }
+pip_install() { pip install --quiet "$@" >&2; }
+is_installed() { [[ -x .venv/bin/python ]] && cmp -s "$1" "$state/${1##*/}"; }
+
+find_python() {
+  local name names=(python3 python3.11 python3.12 python3.13 python3.14 python)
+  [[ -z ${PYTHON:-} ]] || names=("$PYTHON")
+  for name in "${names[@]}"; do
+    "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo "$name" && return
+  done
+  die "Python 3.11 or newer is needed (tried ${names[*]}); install it, or name it in \$PYTHON"
+}
+
+make_venv() {
+  touch "$state/creating"
+  rm -rf .venv/{bin,include,lib,lib64} "$state"/*.txt
+  "$python" -m venv .venv >&2 || die "$python cannot make a virtual environment (on Debian: apt install python3-venv)"
+  rm "$state/creating"
+}
+
+# PyPI's PyTorch for Linux brings several GB of CUDA libraries. A pip with its own sources is left to them.
+install_cpu_torch() {
+  local index=${CHIME5_TORCH_INDEX-https://download.pytorch.org/whl/cpu}
+  local probe='import sys, urllib.request as u; u.urlopen(sys.argv[1] + "/torch/", timeout=5)'
+  [[ -n $index && $OSTYPE == linux* ]] && ! command -v nvidia-smi >/dev/null || return 0
+  [[ -n ${CHIME5_TORCH_INDEX:-} || ! $(pip config list) =~ index-url|find-links ]] || return 0
+  .venv/bin/python -c "$probe" "$index" 2>/dev/null &&
+    pip_install --no-deps --index-url "$index" "$(grep '^torch==' requirements.txt)" && return
+  say "PyTorch's CPU build is out of reach; taking pip's usual one, which may be several GB"
+}
+
+# Written here because pip's launchers break in a folder whose name has both a space and a $ or a quote.
+link_package() {
+  .venv/bin/python - <<'PYTHON'
+import os, pathlib, sysconfig
+packages = sysconfig.get_path("purelib")
+pathlib.Path(packages, "chime5_recipe.pth").write_text(os.path.relpath(".", packages) + "\n")
+PYTHON
+  cat >"$state/chime5" <<'LAUNCHER'
+#!/bin/sh
+''':'
+exec "$(dirname -- "$0")/python" "$0" "$@"
+'''
+from steps_py.cli.main import main
+
+raise SystemExit(main())
+LAUNCHER
+  .venv/bin/python -m compileall -q steps_py >&2 || true # only saves time, under PYTHONDONTWRITEBYTECODE
+  chmod +x "$state/chime5"
+  mv "$state/chime5" .venv/bin/chime5
+}
+
+install() {
+  say "installing the packages of $1 into .venv"
+  rm -f "$state/${1##*/}"
+  # pip writes INSTALLER after a package's files. Without it, a killed pip left half a package: forget that.
+  find .venv/lib/*/site-packages -maxdepth 1 -name '*.dist-info' ! -exec test -f '{}/INSTALLER' \; \
+    -exec rm -r {} +
+  [[ $1 != requirements.txt ]] || install_cpu_torch
+  pip_install --constraint requirements.txt --requirement "$1" ||
+    die "pip could not install $1; run this again once that is put right"
+  link_package
+  cp "$1" "$state"
+}
+
+for name in "$@"; do
+  [[ -f local/requirements/$name.txt ]] || die "unknown group '$name'; valid: hf, test"
+  lists+=("local/requirements/$name.txt")
+done
+for list in "${lists[@]}"; do
+  is_installed "$list" && continue
+  python=$(find_python)
+  mkdir -p "$state"
+  exec 9>"$state/lock" # held until this script and its pip have ended, however they end
+  "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
+  [[ -x .venv/bin/python && ! -e $state/creating ]] || make_venv
+  is_installed "$list" || install "$list"
+done

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Usage: local/test.sh [PYTEST OPTION]...
+# Lint, types and tests. It installs no system package: tests that need Chromium or Slurm skip without them.
+set -euo pipefail
+CDPATH='' cd -- "$(dirname -- "$0")/.."
+local/setup.sh hf test
+. ./path.sh
+
+set -x
+.venv/bin/ruff check .
+.venv/bin/ruff format --check .
+.venv/bin/shellcheck --external-sources ./*.sh local/*.sh egs/*/*.sh .ci/run
+python -m mypy
+python -m pytest "$@"
