@@ -2,8 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from steps_py.audio import Recording
+
+SETS = ("train", "dev", "eval")
+SUPPLIED = "Recordings supplied with --corpus."
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,10 @@ class Entry:
     """The reference array. Every entry of a test set has one, and times for it."""
     location: str | None = None
     """The room, in lower case."""
+    id: str = ""
+    """The same on every device, and unique in the corpus: `P05_S02-0004060-0004382`."""
+    overlap: float = 0.0
+    """The share of its time during which another talker speaks."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,8 @@ class Party:
     worn: dict[str, Recording]
     """Those on disk, by talker (`P05`)."""
     entries: list[Entry]
+    missing: dict[str, list[Path]] = field(default_factory=dict)
+    """The files that were looked for in vain, by array or talker."""
 
 
 @dataclass(frozen=True)
