@@ -5,15 +5,13 @@ that are small enough for the cache, on views that never spell out the (taps * D
 To get such views, frame t = j * L + l is stored at [l, j]: its past then lies in the rows just above it.
 """
 
-from typing import Any
-
 import numpy as np
 
 from steps_py.dsp.backend import Array, namespace, on_gpu
 
 FRAMES_PER_WEIGHT = 6  # with fewer frames for each filter weight, the filter fits the speech itself
-_COLUMNS = 384  # frames in one matrix product
-_BATCH = 2**17  # values of Y that a CPU takes at a time
+_COLUMNS = 192  # frames in one matrix product, for the smallest filters
+_BATCH = 2**16  # values of Y that a CPU takes at a time
 _GPU_BATCH = 2**28  # values of the weighted past that a GPU takes at a time
 _POWER_FLOOR = 1e-10  # relative to the band's loudest frame
 _NULL = 1e-12  # a direction this much weaker than the strongest is a dead or duplicated channel
@@ -84,9 +82,9 @@ class _Bands:
     """A few bands as real arrays. Frames are (F, L, 2D, J), with real parts over imaginary parts."""
 
     def __init__(self, Y: Array, taps: int, delay: int, stride: int) -> None:
-        xp: Any = namespace(Y)
+        xp = namespace(Y)
         F, D, T = Y.shape
-        L = stride * (1 if on_gpu(Y) else -(-T // (_COLUMNS * stride)))
+        L = stride * (1 if on_gpu(Y) else -(-T // (max(_COLUMNS, 4 * taps * D) * stride)))
         J, lead = -(-T // L), taps + delay - 1
         padded = xp.zeros((F, 2 * D, lead + J * L), dtype=xp.real(Y).dtype, device=Y.device)
         padded[:, :D, lead : lead + T], padded[:, D:, lead : lead + T] = xp.real(Y), xp.imag(Y)
