@@ -19,7 +19,7 @@ lists=(requirements.txt)
 say() { echo "setup: $*" >&2; }
 die() { say "$@" && exit 1; }
 pip() { .venv/bin/python -m pip --disable-pip-version-check "$@"; }
-pip_install() { pip install --quiet "$@" >&2; }
+pip_install() { pip install -qq "$@" >&2; }
 is_installed() { [[ -x .venv/bin/python ]] && cmp -s "$1" "$state/${1##*/}"; }
 
 find_python() {
@@ -71,7 +71,7 @@ LAUNCHER
 }
 
 install() {
-  say "installing the packages of $1 into .venv"
+  say "installing the packages of $1 into .venv; this may take a few minutes"
   rm -f "$state/${1##*/}"
   # pip writes INSTALLER after a package's files. Without it, a killed pip left half a package: forget that.
   find .venv/lib/*/site-packages -maxdepth 1 -name '*.dist-info' ! -exec test -f '{}/INSTALLER' \; \

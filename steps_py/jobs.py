@@ -37,7 +37,7 @@ class JobSettings(Settings):
     """Slurm's memory limit for each task; by default the cluster's own."""
     gpus: int = Field(0, ge=0)
     """GPUs that each task asks Slurm for."""
-    options: dict[str, str | int | bool] = {}
+    options: dict[str, str | int | bool] = Field(default_factory=dict)
     """Further sbatch options, without their dashes, such as {account: speech, requeue: true}."""
 
 

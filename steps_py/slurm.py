@@ -80,7 +80,7 @@ def _cancelled_if_abandoned(name: str) -> Iterator[None]:
 
 
 def _wait(name: str, results: Sequence[Path], tick: Callable[[], None]) -> None:
-    """Until every result is there, or the array has left the queue. Not every cluster has submitit's sacct."""
+    """Until every result is there, or the array has left the queue. (submitit's own wait needs sacct.)"""
     started = answered = asked = time.monotonic()
     gone = float("inf")
     while not all(path.exists() for path in results) and (now := time.monotonic()) < gone + FILE_DELAY:

@@ -111,7 +111,7 @@ class Recogniser:
         self.options = {} if self.ctc else self._generation_options()
 
     def _generation_options(self) -> dict[str, Any]:
-        """References spell numbers out. With its digits forbidden, the model does so too, as they were said."""
+        """References spell numbers out as they were said. So does a model that is forbidden its digits."""
         config = self.model.generation_config
         texts = self.tokenizer.batch_decode(
             [[n] for n in range(len(self.tokenizer))], skip_special_tokens=True

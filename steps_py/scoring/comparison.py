@@ -1,0 +1,95 @@
+"""Each system beside its baselines and split by condition: the source of the tables and of results.json."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from steps_py.scoring.results import Reference, System
+from steps_py.scoring.significance import Difference
+from steps_py.scoring.wer import Counts
+
+FORMAT = 1
+"""Of the rows of results.json."""
+OVERLAPS = {"none": 0, "up to 1/3": 1 / 3, "1/3 to 2/3": 2 / 3, "over 2/3": float("inf")}
+"""Bands of the share of an utterance that is overlapped, by their upper ends."""
+
+SPLITS: dict[str, Callable[[Reference], str | None]] = {
+    "party": lambda r: r.party,
+    "room": lambda r: r.room,
+    "party_room": lambda r: r.room and f"{r.party} {r.room}",
+    "overlap": lambda r: next(name for name, most in OVERLAPS.items() if r.overlap <= most),
+}
+
+
+def in_order(split: str, groups: Iterable[str]) -> list[str]:
+    return sorted(set(groups), key=list(OVERLAPS).index if split == "overlap" else str)
+
+
+@dataclass(frozen=True)
+class Row:
+    system: System
+    baseline: str
+    """The front end, under the same model, of `against_frontend`."""
+    against_frontend: Difference | None
+    baseline_model: str | None
+    """For a retrained model: the model, on the same front end, of `against_model`."""
+    against_model: Difference | None
+    splits: dict[str, dict[str, Counts]]
+
+    def as_dict(self, corpus: str) -> dict[str, Any]:
+        system = self.system
+        lm_weight, penalty = system.point or (None, None)
+        return {
+            "set": system.set,
+            "frontend": system.frontend,
+            "model": system.model,
+            **system.total.as_dict(),
+            "utterances": len(system.utterances),
+            "interval": list(system.interval),
+            "lm_weight": lm_weight,
+            "penalty": penalty,
+            "against_frontend": _test(self.baseline, self.against_frontend),
+            "against_model": _test(self.baseline_model, self.against_model),
+            "cpu_seconds": system.cpu_seconds,
+            "audio_seconds": system.audio_seconds,
+            **{
+                f"by_{split}": {group: counts.as_dict() for group, counts in groups.items()}
+                for split, groups in self.splits.items()
+            },
+            "corpus": corpus,
+            "format": FORMAT,
+        }
+
+
+def _test(baseline: str | None, difference: Difference | None) -> dict[str, Any] | None:
+    if difference is None:
+        return None
+    bounds = [difference.low, difference.high]
+    return {"baseline": baseline, "delta": difference.delta, "interval": bounds, "p": difference.p}
+
+
+def _split(system: System, split: str) -> dict[str, Counts]:
+    groups: dict[str, Counts] = defaultdict(Counts)
+    for reference, _, counts in system.utterances:
+        if group := SPLITS[split](reference):
+            groups[group] += counts
+    return {group: groups[group] for group in in_order(split, groups)}
+
+
+def find(systems: Iterable[System], set: str, model: str | None, frontend: str) -> System | None:
+    return next((s for s in systems if (s.set, s.model, s.frontend) == (set, model, frontend)), None)
+
+
+def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[str, str]) -> list[Row]:
+    rows = []
+    for system in systems:
+        peers = [s for s in systems if (s.set, s.model) == (system.set, system.model)]
+        reference = min(peers, key=lambda s: (s.frontend != baseline, s.frontend == "worn"))
+        parent = retrained_from.get(system.model)
+        before = find(systems, system.set, parent, system.frontend)
+        splits = {split: _split(system, split) for split in SPLITS}
+        rows.append(
+            Row(system, reference.frontend, system.against(reference), parent, system.against(before), splits)
+        )
+    return rows

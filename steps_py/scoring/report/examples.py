@@ -1,0 +1,93 @@
+"""A few utterances through every front end: a spectrogram, the audio, and the words that came out."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from PIL import Image
+
+from steps_py.audio import Samples
+from steps_py.dsp.stft import Stft
+from steps_py.scoring.results import Reference, Scored, System
+from steps_py.scoring.wer import Counts, align
+from steps_py.utterances import RATE
+
+LONGEST = 10 * RATE
+RANGE_DB = 60
+_COLOURS = np.array([(8, 6, 28), (70, 18, 106), (176, 52, 112), (248, 136, 74), (252, 248, 190)])
+
+
+@dataclass(frozen=True)
+class Take:
+    frontend: str
+    counts: Counts
+    words: list[tuple[str, str]]
+    spectrogram: str
+    audio: str
+    """Both are data: addresses."""
+
+
+@dataclass(frozen=True)
+class Example:
+    reference: Reference
+    takes: list[Take]
+
+
+def _address(kind: str, file: io.BytesIO) -> str:
+    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def _spectrogram(samples: Samples) -> str:
+    power = np.abs(Stft(400, 100).forward(np.pad(samples, 200)[None])[::-1, 0]) ** 2
+    level = 10 * np.log10(power / max(power.max(), 1e-6) + 1e-12)
+    stops = np.linspace(-RANGE_DB - 10, -10, len(_COLOURS))
+    pixels = np.stack([np.interp(level, stops, colour) for colour in _COLOURS.T], axis=-1)
+    file = io.BytesIO()
+    Image.fromarray(pixels.astype(np.uint8)).resize((400, 120)).save(file, "JPEG", quality=60)
+    return _address("image/jpeg", file)
+
+
+def _audio(samples: Samples) -> str:
+    file = io.BytesIO()
+    soundfile.write(file, samples, RATE, format="MP3", bitrate_mode="CONSTANT", compression_level=0.84)
+    return _address("audio/mpeg", file)
+
+
+def _take(frontend: str, scored: Scored) -> Take:
+    assert scored.reference.utterance
+    samples = scored.reference.utterance.read()[:LONGEST]
+    samples = samples * np.float32(0.7 / max(np.abs(samples).max(initial=0), 1e-6))
+    words = align(scored.reference.text, scored.hypothesis)
+    return Take(frontend, scored.counts, words, _spectrogram(samples), _audio(samples))
+
+
+def _has_audio(reference: Reference, on_disk: dict[str, bool]) -> bool:
+    if (utterance := reference.utterance) is None or utterance.end <= utterance.start:
+        return False
+    if utterance.path not in on_disk:
+        on_disk[utterance.path] = Path(utterance.path).is_file()
+    return on_disk[utterance.path]
+
+
+def examples(systems: Sequence[System], count: int) -> list[Example]:
+    """Spread from least to most overlapped. How well an utterance was recognised plays no part."""
+    on_disk: dict[str, bool] = {}
+    heard = [{u.reference.id: u for u in s.utterances if _has_audio(u.reference, on_disk)} for s in systems]
+    common = [u for id, u in heard[0].items() if u.counts.words and all(id in others for others in heard)]
+    handy = [u for u in common if 5 <= u.counts.words <= 14]
+    pool = sorted(
+        (u.reference for u in (handy if len(handy) >= count else common)), key=lambda r: (r.overlap, r.id)
+    )
+    count = min(count, len(pool))
+    chosen = [pool[(2 * n + 1) * len(pool) // (2 * count)] for n in range(count)]
+    return [
+        Example(
+            reference,
+            [_take(s.frontend, found[reference.id]) for s, found in zip(systems, heard, strict=True)],
+        )
+        for reference in chosen
+    ]
