@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from steps_py.config import Settings
 
 Splice = Annotated[tuple[Annotated[int, Field(ge=-30, le=30)], ...], Field(min_length=1)]
-Leaves = Annotated[int, Field(ge=150)]  # a tree starts with about 140
+Leaves = Annotated[int, Field(ge=50)]  # a tree starts with one for each phone
 
 
 class LangSettings(Settings):
@@ -41,7 +41,7 @@ class IvectorSettings(Settings):
     iterations: int = Field(10, ge=1)
     """Training passes of the extractor."""
     share: float = Field(1, gt=0, le=1)
-    """The share of the training speakers that the extractor learns from."""
+    """The share of the training audio that the extractor learns from."""
 
 
 class TdnnSettings(Settings):
@@ -67,7 +67,7 @@ class TdnnSettings(Settings):
     """Effective learning rate, first and last."""
     jobs: tuple[PositiveInt, PositiveInt] = (2, 4)
     """Models trained side by side and averaged, first and last. Part of the method, unlike --nj."""
-    frames_per_job: int = Field(1_500_000, ge=1000)
+    frames_per_job: int = Field(3_000_000, ge=1000)
     """Frames that each of them sees between two averages."""
     minibatch: int = Field(256, ge=2)
     """Chunks of about 1.4 s in a minibatch."""

@@ -1,0 +1,156 @@
+"""Running Kaldi's programs: without a shell, with a log, checked, and only once.
+
+A script is lines of words, with `|` between the programs of a pipe; a line that starts with `|` or `\\`
+continues the one before. It runs inside a folder, and reaches other folders through links there, so that
+no path of the user's is ever part of a command. Kaldi's own `ark:command|` is not used: it starts a shell,
+and only warns when the command fails.
+"""
+
+import fcntl
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from signal import SIGPIPE
+from typing import IO
+
+from steps_py.errors import UserError
+from steps_py.files import write_text
+from steps_py.jobs import Runner
+from steps_py.tools import require
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+MOST_LOST = 0.5
+"""Alignment always loses some utterances. When it loses more than this share, something is wrong."""
+
+
+def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -> list[str]:
+    """Run one pipe, and return the programs that failed, the likely culprit first."""
+    commands = [command.split() for command in line.split(" | ")]
+    processes: list[subprocess.Popen[bytes]] = []
+    try:
+        for command in commands:
+            source = processes[-1].stdout if processes else None
+            processes.append(
+                subprocess.Popen(
+                    command,
+                    cwd=folder,
+                    env=os.environ | ONE_THREAD,
+                    stdin=source or subprocess.PIPE,
+                    stdout=log if command is commands[-1] else subprocess.PIPE,
+                    stderr=log,
+                )
+            )
+            if source:
+                source.close()
+        assert processes[0].stdin
+        with suppress(BrokenPipeError), processes[0].stdin as first:
+            first.writelines(feed)
+        codes = [process.wait() for process in processes]
+    except BaseException:
+        for process in processes:
+            process.kill()
+            process.wait()
+        raise
+    failed = [(code, command[0]) for code, command in zip(codes, commands, strict=True) if code]
+    return [name for _, name in sorted(failed, key=lambda failure: failure[0] == -SIGPIPE)]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A script that overwrites none of its inputs, and so can be started again after a kill.
+
+    It may write one archive as `counted:NAME`, to have its entries counted.
+    """
+
+    folder: Path
+    name: str
+    script: str
+    feed: Callable[[], Iterable[bytes]] = tuple
+    """The standard input of the first line."""
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log" / f"{self.name}.log"
+
+    @property
+    def receipt(self) -> Path:
+        """Written last; holds the count."""
+        return self.folder / "log" / ".finished" / self.name
+
+    def run(self) -> None:
+        require("kaldi")
+        index = self.folder / f"{self.name}.scp"
+        script = re.sub(r"\n\s*(\\|(?=\|))", " ", self.script)
+        script = re.sub(r"counted:(\S+)", rf"ark,scp:\1,{index.name}", script)
+        self.log.parent.mkdir(exist_ok=True)
+        with self.log.open("ab", buffering=0) as log:
+            fcntl.flock(log, fcntl.LOCK_EX)  # waits for any program that outlived a killed run
+            log.truncate(0)
+            for n, line in enumerate(" ".join(words) for s in script.splitlines() if (words := s.split())):
+                log.write(f"# {line}\n".encode())
+                if failed := _pipe(line, self.folder, log, () if n else self.feed()):
+                    raise UserError(f"{failed[0]} failed; see {self.log}")
+        write_text(self.receipt, str(index.read_bytes().count(b"\n")) if index.exists() else "")
+        index.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A folder in which named steps run in order. Going through them again runs only the unfinished."""
+
+    folder: Path
+    runner: Runner = field(default_factory=Runner)
+    sizes: Mapping[int, int] = field(default_factory=dict)
+    """The number of utterances in each job."""
+
+    def link(self, **targets: Path) -> None:
+        """Make other files and folders reachable from this one under plain names."""
+        for name, target in targets.items():
+            (self.folder / name).unlink(missing_ok=True)
+            (self.folder / name).symlink_to(os.path.relpath(target.resolve(), self.folder.resolve()))
+
+    def write(self, name: str, lines: Iterable[str]) -> None:
+        write_text(self.folder / name, "".join(line + "\n" for line in lines))
+
+    def remove(self, *patterns: str) -> None:
+        """Delete files that only finished steps needed."""
+        for pattern in patterns:
+            for path in list(self.folder.glob(pattern)):
+                path.unlink()
+
+    def every(self, pattern: str) -> str:
+        """The pattern's file for each job."""
+        return " ".join(pattern.replace("JOB", str(job)) for job in self.sizes)
+
+    def submit(self, name: str, jobs: Sequence[Job], *, heavy: bool = True) -> None:
+        """Only `heavy` jobs are worth a wait in a cluster's queue."""
+        runner = self.runner if heavy else self.runner.local
+        if unfinished := [job for job in jobs if not job.receipt.exists()]:
+            runner.map(Job.run, unfinished, f"{self.folder.name}: {name}", self.folder / "log")
+
+    def run(self, name: str, script: str, *, heavy: bool = False) -> None:
+        self.submit(name, [Job(self.folder, name, script)], heavy=heavy)
+
+    def parallel(self, name: str, scripts: Mapping[int, str]) -> list[Job]:
+        """Run each script, with its number in place of JOB."""
+        jobs = [Job(self.folder, f"{name}.{n}", text.replace("JOB", str(n))) for n, text in scripts.items()]
+        self.submit(name, jobs)
+        return jobs
+
+    def each(self, name: str, script: str, *, lossy: bool = False) -> int:
+        """Run the script for every job, and return how many utterances its counted archive lacks.
+
+        Kaldi exits with 0 after dropping utterances. Only a `lossy` step may do so here.
+        """
+        jobs = self.parallel(name, dict.fromkeys(self.sizes, script))
+        if "counted:" not in script:
+            return 0
+        total = sum(self.sizes.values())
+        lost = total - sum(int(job.receipt.read_text()) for job in jobs)
+        if not 0 <= lost <= (total * MOST_LOST if lossy else 0):
+            raise UserError(f"{name} lost {lost} of {total} utterances; see {self.folder}/log/{name}.*.log")
+        return lost

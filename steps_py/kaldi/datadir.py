@@ -1,0 +1,102 @@
+"""Kaldi data dirs, for use with Kaldi's own scripts, lhotse and kaldiio. Needs no Kaldi."""
+
+import logging
+import shlex
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import soundfile
+
+from steps_py.errors import UserError
+from steps_py.files import build, digest, read_text, write_text
+from steps_py.utterances import RATE, Utterance, utterances_key
+
+log = logging.getLogger(__name__)
+
+VERSION = 1
+
+
+class WavEntry(NamedTuple):
+    id: str
+    value: str
+    """A path, or a command without its final `|`."""
+    is_pipe: bool
+
+
+def read_wav_scp(path: Path) -> list[WavEntry]:
+    """The entries in order. No command is run."""
+    entries: dict[str, WavEntry] = {}
+    for n, line in enumerate(read_text(path).split("\n"), 1):
+        if not line.strip():
+            continue
+        name, *rest = line.split(maxsplit=1)
+        value = "".join(rest).strip()
+        if not value.removesuffix("|"):
+            raise UserError(f"{path}, line {n}: expected an id and then a file or a command")
+        if name in entries:
+            raise UserError(f"{path}, line {n}: '{name}' is listed twice")
+        entries[name] = WavEntry(name, value.removesuffix("|").strip(), value.endswith("|"))
+    if not entries:
+        raise UserError(f"{path}: lists no recordings")
+    return list(entries.values())
+
+
+def _describe(utterance: Utterance) -> tuple[str, float]:
+    """The wav.scp entry of its recording, and that recording's length."""
+    path = str(Path(utterance.path).absolute())
+    if "\n" in path or "\r" in path:
+        raise UserError(f"{path!r}: wav.scp cannot name a path with a line break")
+    info = soundfile.info(path)
+    usual = (info.format, info.subtype, info.samplerate) == ("WAV", "PCM_16", RATE)
+    if usual and info.channels == 1 and "|" not in path:
+        return path, info.duration
+    convert = "" if usual else f"-r {RATE} -b 16 -e signed-integer -D "
+    return f"sox {shlex.quote(path)} {convert}-t wav - remix {utterance.channel + 1} |", info.duration
+
+
+def _speakers(ordered: Sequence[Utterance]) -> dict[str, list[str]]:
+    """spk2utt. Kaldi wants speakers to sort as their utterances do; where they do not, they are numbered.
+
+    That happens to speaker `1` of `1_a` and `13` of `13_a`, since `_` sorts after `3`.
+    """
+    runs = [(speaker, [u.id for u in run]) for speaker, run in groupby(ordered, key=lambda u: u.speaker)]
+    names = [speaker for speaker, _ in runs]
+    if names != sorted(set(names)):
+        return {f"{n:0{len(str(len(runs)))}d}-{speaker}": ids for n, (speaker, ids) in enumerate(runs, 1)}
+    return dict(runs)
+
+
+def _seconds(value: float) -> str:
+    return f"{value:.7f}".rstrip("0").rstrip(".")
+
+
+def _write(folder: Path, utterances: Sequence[Utterance]) -> None:
+    def table(name: str, rows: Iterable[tuple[str, str]]) -> None:
+        write_text(folder / name, "".join(f"{key} {value}".rstrip() + "\n" for key, value in rows))
+
+    # Python orders strings as the C locale orders their UTF-8 bytes.
+    kept = sorted((u for u in utterances if u.end > u.start), key=lambda u: u.id)
+    if empty := len(utterances) - len(kept):
+        log.warning("%s: %d utterances of no length are not listed, since Kaldi refuses them", folder, empty)
+    if len({u.id for u in kept}) < len(kept):
+        raise UserError(f"{folder}: two utterances have the same id")
+    for name in (name for u in kept for name in (u.id, u.speaker, u.recording)):
+        if name.split() != [name]:
+            raise UserError(f"{folder}: Kaldi cannot take '{name}' as an id; use one word")
+    recordings = {name: _describe(u) for name, u in sorted({u.recording: u for u in kept}.items())}
+    speakers = _speakers(kept)
+    table("wav.scp", ((name, entry) for name, (entry, _) in recordings.items()))
+    table("reco2dur", ((name, _seconds(length)) for name, (_, length) in recordings.items()))
+    table("text", ((u.id, " ".join(u.text.split())) for u in kept))
+    table("utt2dur", ((u.id, _seconds(u.end - u.start)) for u in kept))
+    table("utt2spk", ((name, speaker) for speaker, ids in speakers.items() for name in ids))
+    table("spk2utt", ((speaker, " ".join(ids)) for speaker, ids in speakers.items()))
+    if any(u.recording != u.id for u in kept):
+        table("segments", ((u.id, f"{u.recording} {_seconds(u.start)} {_seconds(u.end)}") for u in kept))
+
+
+def write_data_dir(folder: Path, utterances: Sequence[Utterance]) -> None:
+    """Audio that Kaldi cannot read as it is, such as one channel of several, is named by a sox command."""
+    build(folder, digest(VERSION, utterances_key(utterances)), lambda: _write(folder, utterances))

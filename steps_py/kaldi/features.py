@@ -1,0 +1,194 @@
+"""MFCCs of a list of utterances, split into jobs and cached by content."""
+
+import io
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from steps_py.audio import Samples, to_pcm16
+from steps_py.errors import UserError
+from steps_py.files import build, digest, read_text, write_text
+from steps_py.jobs import Runner
+from steps_py.kaldi.commands import Bench, Job
+from steps_py.utterances import RATE, Utterance, resample, utterances_key
+
+VERSION = 1
+"""Part of every key of the back end. Raise it when the same inputs come to give other results."""
+PIECE_SECONDS = 180
+JOB_SECONDS = 1800
+MAX_JOBS = 64
+FRAME = 400
+VOLUMES = (0.125, 2.0)
+SPLICE = "--left-context=3 --right-context=3"
+
+
+@dataclass(frozen=True)
+class Item:
+    """An utterance as Kaldi gets it."""
+
+    piece: int
+    """Its speaker to Kaldi: a stretch of one real speaker, at one speed and volume."""
+    utterance: Utterance
+    speed: float = 1
+    volume: float = 1
+
+    @property
+    def speaker(self) -> str:
+        return f"{self.piece:06d}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.speaker}-{self.utterance.id}"
+
+
+def cut_speakers(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
+    """Each speaker's utterances, in order of id, in pieces of about equal length within the limit."""
+    speakers = defaultdict(list)
+    for utterance in sorted(utterances, key=lambda u: u.id):
+        speakers[utterance.speaker].append(utterance)
+    pieces: list[list[Utterance]] = []
+    for spoken in speakers.values():
+        left, filled, target = sum(u.end - u.start for u in spoken), math.inf, 0.0
+        for utterance in spoken:
+            seconds = utterance.end - utterance.start
+            if filled >= target + 1e-6 or filled + seconds > PIECE_SECONDS:
+                pieces.append([])
+                filled, target = 0, left / max(1, math.ceil(left / PIECE_SECONDS))
+            pieces[-1].append(utterance)
+            filled += seconds
+            left -= seconds
+    return pieces
+
+
+def _waves(items: list[Item], listing: Path) -> Iterator[bytes]:
+    """An archive of the audio. What is silent or shorter than a frame is left out, also of `listing`."""
+
+    def entry(key: str, samples: Samples) -> bytes:
+        wave = io.BytesIO()
+        soundfile.write(wave, to_pcm16(samples), RATE, format="WAV")
+        return f"{key} ".encode() + wave.getvalue()
+
+    kept = []
+    for item in items:
+        samples = resample(item.utterance.read(), RATE * item.speed, RATE)
+        if len(samples) >= FRAME and to_pcm16(samples).any():
+            yield entry(item.key, samples * np.float32(item.volume))
+            kept.append(item.key)
+    if not kept:  # Kaldi fails on an empty archive; nothing reads this job's features
+        yield entry("none", np.zeros(FRAME, np.float32))
+    write_text(listing, "".join(f"{key}\n" for key in kept))
+
+
+def speaker_lines(items: Sequence[Item], most: int | None = None) -> Iterator[str]:
+    """Lines of spk2utt; with `most`, of speakers cut further, to that many utterances."""
+    for speaker, group in groupby(items, key=lambda item: item.speaker):
+        keys = [item.key for item in group]
+        for n in range(0, len(keys), most or len(keys)):
+            yield " ".join([f"{speaker}-{n:06d}", *keys[n : n + most]] if most else [speaker, *keys])
+
+
+@dataclass(frozen=True)
+class Split:
+    """Finished features. The folder has mfcc.JOB, cmvn.JOB, utt2spk.JOB and spk2utt.JOB."""
+
+    folder: Path
+    jobs: dict[int, list[Item]]
+    frames: dict[str, int]
+
+    @property
+    def dim(self) -> int:
+        return int(read_text(self.folder / "dim").split()[-1])
+
+    def bench(self, folder: Path, runner: Runner, **links: Path) -> Bench:
+        """A bench for these jobs, with the features under `data`."""
+        bench = Bench(folder, runner, {job: len(items) for job, items in self.jobs.items()})
+        bench.link(data=self.folder, **links)
+        return bench
+
+
+@dataclass(frozen=True)
+class Features:
+    """Features that are computed when first needed."""
+
+    utterances: Sequence[Utterance]
+    config: Path
+    work: Path
+    speeds: tuple[float, ...] = (1.0,)
+    volume_seed: int | None = None
+    """If given, each piece gets a random volume."""
+
+    @cached_property
+    def options(self) -> list[str]:
+        return [text for line in read_text(self.config).splitlines() if (text := line.split("#")[0].strip())]
+
+    @cached_property
+    def key(self) -> str:
+        audio = utterances_key([replace(u, text="") for u in self.utterances])
+        return digest(VERSION, audio, self.options, self.speeds, self.volume_seed)
+
+    def _plan(self) -> dict[int, list[Item]]:
+        """Deal the pieces out to a number of jobs that follows from the amount of audio alone."""
+        if len({u.id for u in self.utterances}) < len(self.utterances):
+            raise UserError("two utterances for the recogniser have the same id")
+        pieces = [(piece, speed) for piece in cut_speakers(self.utterances) for speed in self.speeds]
+        seconds = sum(u.end - u.start for u in self.utterances) * len(self.speeds)
+        count = min(MAX_JOBS, 2 * max(1, math.ceil(seconds / JOB_SECONDS / 2)))
+        volumes = random.Random(self.volume_seed)
+        jobs = defaultdict(list)
+        for n, (piece, speed) in enumerate(pieces):
+            volume = 1 if self.volume_seed is None else volumes.uniform(*VOLUMES)
+            jobs[n % count + 1] += [Item(n, utterance, speed, volume) for utterance in piece]
+        return jobs
+
+    def compute(self, runner: Runner) -> Split:
+        folder, plan = self.work / self.key, self._plan()
+
+        def collect() -> Split:
+            split = Split(folder, {}, {})
+            for job, items in plan.items():
+                kept = set(read_text(folder / f"kept.{job}").split())
+                rows = map(str.split, read_text(folder / f"frames.{job}").splitlines())
+                frames = {key: int(length) for key, length in rows if int(length)}
+                if lost := kept - frames.keys():
+                    raise UserError(f"no features for {min(lost)}; see {folder}/log/mfcc.{job}.log")
+                if kept:
+                    split.jobs[job] = [item for item in items if item.key in kept]
+                    split.frames.update(frames)
+            return split
+
+        def make() -> None:
+            bench = Bench(folder, runner)
+            bench.write("mfcc.conf", self.options)
+            script = """compute-mfcc-feats --config=mfcc.conf ark:- ark:-
+                | copy-feats --compress=true --write-num-frames=ark,t:frames.{0} ark:- ark:mfcc.{0}"""
+            feeds = {job: partial(_waves, items, folder / f"kept.{job}") for job, items in plan.items()}
+            bench.submit("mfcc", [Job(folder, f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()])
+            jobs = collect().jobs
+            for job, items in jobs.items():
+                bench.write(f"utt2spk.{job}", (f"{item.key} {item.speaker}" for item in items))
+                bench.write(f"spk2utt.{job}", speaker_lines(items))
+            script = "compute-cmvn-stats --spk2utt=ark:spk2utt.JOB ark,s,cs:mfcc.JOB ark:cmvn.JOB"
+            bench.parallel("cmvn", dict.fromkeys(jobs, script))
+            if jobs:
+                bench.run("dim", f"feat-to-dim ark:mfcc.{min(jobs)} dim")
+
+        build(folder, self.key, make, resume=True)
+        return collect()
+
+
+def normalised(options: str = "") -> str:
+    """A pipe's start: a job's features, less each speaker's mean."""
+    return f"apply-cmvn {options} --utt2spk=ark:data/utt2spk.JOB ark:data/cmvn.JOB ark:data/mfcc.JOB ark:-"
+
+
+def projected(matrix: str, output: str, splice: str = SPLICE, cmvn: str = "") -> str:
+    """The pipe that makes a job's LDA features."""
+    return f"{normalised(cmvn)} | splice-feats {splice} ark:- ark:- | transform-feats {matrix} ark:- {output}"
