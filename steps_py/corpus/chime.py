@@ -1,16 +1,16 @@
 """Corpora in the layout of CHiME-5, 6 and 7: `audio/<set>/` and `transcriptions/<set>/`."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from steps_py.audio import Recording
 from steps_py.corpus.devices import audio_files, by_device
-from steps_py.corpus.entries import complete
 from steps_py.corpus.model import SUPPLIED, Corpus, Party
-from steps_py.corpus.transcripts import read_json, read_rows, to_entries
+from steps_py.corpus.parties import Devices, assemble
+from steps_py.corpus.transcripts import read_json, read_rows
 from steps_py.errors import UserError
+from steps_py.files import stamp
 
 MARKER = "simulation.json"
 """Left in the root of a simulated corpus, to say what it is."""
@@ -19,8 +19,6 @@ BAD_WORN = {("S03", "P11"), ("S19", "P52"), ("S24", "P53"), ("S24", "P54")}
 """Faulty recordings of the real training set, which Kaldi's recipe leaves out."""
 KINECT_CHANNELS = 4
 _DEVICE = re.compile(r"(.+)_([UP]\d+)")
-
-Devices = dict[str, list[Path]]
 
 
 def _devices(folder: Path) -> dict[str, Devices]:
@@ -34,28 +32,23 @@ def _devices(folder: Path) -> dict[str, Devices]:
 
 def _party(transcript: Path, devices: Devices, audio: Path, test: bool, corpus: Corpus) -> Party:
     name = transcript.stem
-    arrays = {device: Recording.open(paths) for device, paths in devices.items() if device[0] == "U"}
-    rows = read_rows(transcript)
-    entries = complete(name, to_entries(rows, arrays, test, corpus.skipped), corpus.skipped)
-    if test and arrays and not any(row.get("ref") for row in rows):
-        corpus.notes.append(f"{name} names no reference array: {min(arrays)} is used")
-
-    missing: Devices = {}
-    expected = {array for entry in entries for array in entry.array_times} or {"U01"}
-    for array in sorted(expected - set(arrays)):
-        missing[array] = [audio / f"{name}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
-    worn = {}
-    for talker in sorted({entry.speaker for entry in entries}):
-        if talker not in devices:
-            missing[talker] = [audio / f"{name}_{talker}.wav"]
-        elif (name, talker) in BAD_WORN and not test and not corpus.simulated:
+    arrays = {device: paths for device, paths in devices.items() if device[0] == "U"}
+    worn = {device: paths for device, paths in devices.items() if device[0] == "P"}
+    for talker in sorted(worn):
+        if (name, talker) in BAD_WORN and not test and not corpus.simulated:
             corpus.notes.append(f"{name}: {talker}'s worn recording is left out, as in Kaldi's recipe")
-        else:
-            worn[talker] = Recording.open(devices[talker])
-    for array, recording in arrays.items():
+            del worn[talker]
+    party = assemble(name, read_rows(transcript), arrays, worn, test, corpus)
+
+    timed = {array for entry in party.entries for array in entry.array_times}
+    for array in (timed or set(arrays) or {"U01"}) - set(arrays):
+        party.missing[array] = [audio / f"{name}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
+    for talker in {entry.speaker for entry in party.entries} - set(devices):
+        party.missing[talker] = [audio / f"{name}_{talker}.wav"]
+    for array, recording in party.arrays.items():
         if recording.channels < KINECT_CHANNELS:
             corpus.notes.append(f"{name}: {array} has only {recording.channels} of its channels")
-    return Party(name, arrays, worn, entries, missing)
+    return party
 
 
 def _note_absent_devices(parties: list[Party], notes: list[str]) -> None:
@@ -66,6 +59,8 @@ def _note_absent_devices(parties: list[Party], notes: list[str]) -> None:
 
 
 def _description(marker: Path) -> str:
+    if (marker.parent / ".started").exists() and stamp(marker.parent) is None:
+        raise UserError(f"{marker.parent}: its simulation did not finish; run stage 0 again")
     content = read_json(marker)
     if not isinstance(content, dict) or content.get("format") != MARKER_FORMAT:
         raise UserError(f"{marker}: not written by this version of the simulator; simulate the corpus again")
@@ -74,7 +69,7 @@ def _description(marker: Path) -> str:
 
 def read_chime(root: Path, sets: Collection[str]) -> Corpus:
     simulated = (root / MARKER).exists()
-    corpus = Corpus(_description(root / MARKER) if simulated else SUPPLIED, simulated, {}, Counter())
+    corpus = Corpus(_description(root / MARKER) if simulated else SUPPLIED, simulated, {})
     for name in sets:
         audio, texts = root / "audio" / name, root / "transcriptions" / name
         transcripts = sorted(path for path in texts.glob("*.json") if not path.name.startswith("."))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from steps_py.errors import UserError
 
 SUFFIXES = (".wav", ".flac")
 _CHANNEL = re.compile(r"(.+?)[._-](?:ch|chan|channel|mic)[._-]?(\d+)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.*?)[._/ -]*(?:(?:ch|chan|channel|mic)[._ -]?)?(\d+)", re.IGNORECASE)
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -41,6 +42,34 @@ def by_device(paths: Iterable[Path]) -> dict[str, list[Path]]:
             raise UserError(f"{path} and {other} are both audio of '{name}'; move one away")
         files[channel] = path
     return {name: [files[n] for n in sorted(files, key=lambda n: n or 0)] for name, files in devices.items()}
+
+
+def as_arrays(labels: Mapping[Path, str]) -> dict[str, list[Path]]:
+    """Sort one recording's files into arrays, by what their names hold besides the recording's name.
+
+    Mono files that differ only in a final number are one array's channels, and so are files that would
+    otherwise all be arrays of one microphone. Any other file is an array in itself.
+    """
+    groups: dict[str, dict[int, Path]] = defaultdict(dict)
+    mono = {path for path in labels if not path.is_file() or Recording.open([path]).channels == 1}
+    for path, label in labels.items():
+        match = _NUMBERED.fullmatch(label) if path in mono else None
+        name, number = (f"{match[1]}/", int(match[2])) if match else (label, 0)
+        if number in groups[name]:
+            raise UserError(f"{path} and {groups[name][number]} are the same channel; move one away")
+        groups[name][number] = path
+    arrays = {name.rstrip("/") or name: [f[n] for n in sorted(f)] for name, f in sorted(groups.items())}
+    if len(arrays) == len(labels) == len(mono) and "" not in arrays:
+        return {"U01": list(labels)}
+    if all(re.fullmatch(r"U\d+", name) for name in arrays):
+        return arrays
+    return {f"U{number:02d}": paths for number, paths in enumerate(arrays.values(), 1)}
+
+
+def label_after(recording: str, name: str) -> str | None:
+    """What follows a recording's name in a file's: `CH1` for `talk` and `talk.CH1`. None if it is absent."""
+    match = re.search(rf"(?:^|/){re.escape(recording)}(?:[._/ -]+(.*))?$", name)
+    return (match[1] or "").rpartition(f"/{recording}")[2].lstrip("._ -") if match else None
 
 
 class ChannelFile(NamedTuple):

@@ -52,7 +52,10 @@ def _stm_rows(path: Path) -> Iterator[Row]:
 def read_rows(path: Path) -> list[Row]:
     if path.suffix.lower() == ".stm":
         return list(_stm_rows(path))
-    rows = read_json(path)
+    return json_rows(path, read_json(path))
+
+
+def json_rows(path: Path, rows: Any) -> list[Row]:
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise UserError(f"{path}: expected a JSON list with an object for each utterance")
     for number, row in enumerate(rows, 1):
