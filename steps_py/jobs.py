@@ -82,34 +82,34 @@ def _progress(label: str, total: int) -> Iterator[Callable[[], None]]:
     yield advance
 
 
-def _join_group(group: int, lifeline: int) -> None:
+@contextmanager
+def guarded_group() -> Iterator[tuple[int, int]]:
+    """A process group whose members are killed when the block ends, or this process does, however it dies.
+
+    The group's leader waits for a pipe from here to close. Yield the group's id and our end of that pipe.
+    """
+    command = ["/bin/sh", "-c", "read _; kill -KILL 0"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as guard:
+        assert guard.stdin
+        yield guard.pid, guard.stdin.fileno()
+
+
+def _join_group(group: int, pipe: int) -> None:
     os.setpgid(0, group)
-    os.close(lifeline)
+    os.close(pipe)
 
 
 def _run_in_processes(jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], None]) -> list[R]:
-    """Workers, and the programs they start, join the process group of a guard that reads a pipe from here.
-
-    However this process ends, the pipe closes, and the guard kills the group.
-    """
-    guard = subprocess.Popen(
-        ["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE, process_group=0
-    )
-    assert guard.stdin
-    fork = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(nj, fork, _join_group, (guard.pid, guard.stdin.fileno()))
-    try:
-        futures = [pool.submit(job) for job in jobs]
-        for future in as_completed(futures):
-            future.result()
-            advance()
-    except Exception:
-        pool.shutdown(cancel_futures=True)  # jobs under way may finish, and need not be redone
-        raise
-    else:
-        pool.shutdown()
-    finally:
-        guard.communicate()
+    with guarded_group() as group:
+        pool = ProcessPoolExecutor(nj, multiprocessing.get_context("fork"), _join_group, group)
+        try:
+            futures = [pool.submit(job) for job in jobs]
+            for future in as_completed(futures):
+                future.result()
+                advance()
+        except Exception:  # jobs under way may finish, and need not be redone; Ctrl-C waits for nothing
+            pool.shutdown(cancel_futures=True)
+            raise
         pool.shutdown()
     return [future.result() for future in futures]
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
+from threadpoolctl import threadpool_limits
 
 from steps_py.errors import UserError
 
@@ -37,6 +38,7 @@ class _Failure(NamedTuple):
 def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | _Failure]:
     """Runs on a node. One failure does not stop the other jobs, so that the rerun redoes it alone."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, and would outlive a scancel
+    threadpool_limits(1)
     outcomes: list[R | _Failure] = []
     for job in jobs:
         try:
@@ -62,7 +64,6 @@ def _executor(folder: Path, name: str, tasks: int, settings: "JobSettings") -> s
         signal_delay_s=0,
         stderr_to_stdout=True,
         use_srun=False,
-        setup=["export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1"],
         additional_parameters={key: value for key, value in settings.options.items() if value is not False},
     )
     return executor
