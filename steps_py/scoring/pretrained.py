@@ -25,6 +25,7 @@ BATCH = 40 * RATE
 def plain_words(text: str) -> str:
     """Written text as a transcriber would give it: lower case, no punctuation, no (laughs) or <unk>."""
     text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>|\*.*?\*", " ", text.lower().replace("\u2019", "'"))
+    text = re.sub(r"\b(twen|thir|for|fif|six|seven|eigh|nine)ty-", r"\1ty ", text)
     return " ".join(re.findall(r"\w+(?:['-]\w+)*", text))
 
 

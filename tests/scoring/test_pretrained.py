@@ -36,8 +36,8 @@ def speech(shared):
 
 
 def test_written_text_becomes_plain_words():
-    text = 'Well\u2014it\u2019s "ready," (laughs) Uh-huh... [MUSIC] <unk> *sighs* - Café!'
-    assert plain_words(text) == "well it's ready uh-huh café"
+    text = 'Well\u2014it\u2019s "ready," (laughs) Uh-huh... [MUSIC] <unk> *sighs* - Forty-two, Café!'
+    assert plain_words(text) == "well it's ready uh-huh forty two café"
 
 
 def test_pieces_are_levelled_padded_and_cut_in_pauses():
@@ -72,7 +72,7 @@ def test_whisper_spells_numbers_out(tmp_path):
     sentence = "we need forty seven plates for the party"
     subprocess.run(["flite", "-voice", "rms", "-t", sentence, "-o", tmp_path / "a.wav"], check=True)
     (text,) = recogniser.transcribe([soundfile.read(tmp_path / "a.wav", dtype="float32")[0]])
-    assert "forty seven" in text.replace("-", " ")
+    assert "forty seven" in text
 
 
 def test_decoding_resumes_and_does_not_depend_on_nj(speech, tmp_path, monkeypatch):
