@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from pathlib import Path
+from unicodedata import normalize
 
 from steps_py.corpus.devices import SUFFIXES, as_arrays, audio_files, label_after
 from steps_py.corpus.entries import as_name
@@ -28,7 +29,7 @@ def _by_recording(transcripts: list[Path], notes: list[str]) -> dict[str, list[R
     origins: dict[str, Path] = {}
     for path in transcripts:
         for row in _rows(path, notes):
-            file = Path(str(row.get("session_id", path.name.split(".")[0])).strip())
+            file = Path(normalize("NFC", str(row.get("session_id", path.name.split(".")[0])).strip()))
             name = file.stem if file.suffix.lower() in SUFFIXES else file.name
             if origins.setdefault(name, path) != path:
                 raise UserError(
@@ -46,7 +47,7 @@ def read_folder(root: Path, transcripts: list[Path]) -> Corpus:
     files: dict[str, dict[Path, str]] = {name: {} for name in recordings}
     unused = []
     for path in audio_files(root):
-        stem = path.relative_to(root).with_suffix("").as_posix()
+        stem = normalize("NFC", path.relative_to(root).with_suffix("").as_posix())  # macOS splits accents off
         labels = {
             name: label
             for name in recordings

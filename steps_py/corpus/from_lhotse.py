@@ -45,7 +45,7 @@ def _words(path: Path) -> set[str]:
 
 def _set_of(path: Path) -> str:
     """From the file's name, or else its folder's."""
-    for words in (_words(path), _words(path.parent)):
+    for words in (_words(path), {path.parent.name.lower()}):
         if names := [name for name, own in _SET_WORDS.items() if own & words]:
             if len(names) > 1:
                 raise UserError(f"{path}: its name fits the sets {' and '.join(names)}; rename it")

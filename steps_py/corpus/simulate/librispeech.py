@@ -36,6 +36,8 @@ def _phrases(transcript: Path) -> list[Phrase]:
 
 def choose_speakers(folder: Path, count: int, seed: int) -> list[list[Phrase]]:
     """The phrases of `count` speakers. A larger count adds speakers after the same first ones."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder")
     transcripts = defaultdict(list)
     for path in visible_files(folder):
         if path.name.endswith(".trans.txt"):

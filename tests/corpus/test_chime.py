@@ -1,0 +1,132 @@
+import json
+import random
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from benchmarks.standin import write_party
+from steps_py.corpus import select
+from steps_py.corpus.entries import BACKWARDS, REDACTED, overlap_shares
+from steps_py.corpus.model import SUPPLIED, Entry
+from steps_py.corpus.read import read_corpus
+from steps_py.errors import UserError
+from steps_py.scoring.wer import scored_words
+
+
+@pytest.mark.parametrize(
+    ("name", "parties", "utterances", "words"),
+    [("dev", ["S02", "S09"], 7437, 58881), ("eval", ["S21"], 5230, 27128)],
+)
+def test_real_transcripts_give_kaldis_counts(shared, tmp_path, name, parties, utterances, words):
+    for party in parties:
+        rows = json.loads((shared / "transcriptions" / name / f"{party}.json").read_bytes())
+        write_party(tmp_path, name, party, rows)
+    counts = Counter()
+    found = read_corpus(tmp_path).sets[name]
+    distant = [s.enhanced(tmp_path) for party in found for s in select.reference_segments(party, counts)]
+    worn = [s.worn() for party in found for s in select.worn_segments(party, counts, test=True)]
+    for kind in (distant, worn):
+        assert len({u.id for u in kind}) == len(kind) == utterances
+        assert sum(len(scored_words(u.text)) for u in kind) == words
+    assert not counts
+
+
+def test_the_time_forms_of_chime_5_6_and_7_give_the_same_segments(chime, row):
+    def each(time):
+        return dict.fromkeys(["original", "U01", "U02", "P05"], time)
+
+    forms = [
+        (each("0:00:01.50"), each("0:00:02.03")),
+        ("0:00:01.5", "0:00:2.0300000"),
+        ("1.500", "2.030"),
+        (1.5, 2.03),
+    ]
+    for start, end in forms:
+        (party,) = read_corpus(chime([row(start, end)], rate=8000)).sets["dev"]
+        (segment,) = select.reference_segments(party)
+        assert segment.span == (12000, 16240)
+        assert segment.enhanced_id == "P05_S02_U02_KITCHEN.ENH-0000150-0000203"
+
+
+def test_redacted_and_backward_entries_are_skipped_and_counted(chime, row):
+    corpus = read_corpus(chime([row(), {"words": "So [redacted]"}, row(3.7, 3.49), row(4, 4)]))
+    assert len(corpus.sets["dev"][0].entries) == 1
+    assert corpus.skipped == {REDACTED: 1, BACKWARDS: 2}
+
+
+def test_it_uses_what_is_on_disk_and_says_so(chime, row):
+    chime([row()])
+    chime([row()], party="S09", arrays=["U02"])
+    root = chime([row()], "eval", "S21", arrays=[], worn=[])
+    (root / "audio/dev/S02_U01.CH1.wav").unlink()
+    (root / "audio/dev/._S02_U02.CH1.wav").write_text("a companion file of macOS")
+    corpus = read_corpus(root)
+    assert (corpus.description, corpus.simulated, list(corpus.sets)) == (SUPPLIED, False, ["dev"])
+    notes = "\n".join(corpus.notes)
+    for note in ("S09 has no audio from U01", "U01 has only 3", "eval is not used", "no train or eval set"):
+        assert note in notes
+    first = select.array_segments(corpus.sets["dev"][0], "U01")[0].channel(0)
+    assert first.recording == "S02_U01.CH2"
+    assert read_corpus(root, ["train"]).sets == {}
+
+
+def test_a_test_party_without_a_transcript_is_noted(chime, row):
+    chime([row()])
+    root = chime([row()], party="S09")
+    (root / "transcriptions/dev/S09.json").unlink()
+    assert any("want of a transcript" in note and "S09" in note for note in read_corpus(root).notes)
+
+
+def test_faulty_worn_recordings_are_left_out_unless_the_corpus_is_simulated(chime, row):
+    root = chime([row(speaker="P11"), row(speaker="P12")], "train", "S03", worn=["P11", "P12"])
+    assert list(read_corpus(root).sets["train"][0].worn) == ["P12"]
+    (root / "simulation.json").write_text('{"format": 1, "description": "Made up."}')
+    corpus = read_corpus(root)
+    assert (list(corpus.sets["train"][0].worn), corpus.description) == (["P11", "P12"], "Made up.")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"start_time": "1,5"}, "S02.json, entry 2: '1,5' is not a time"),
+        ({"speaker": None}, "entry 2: lacks 'speaker'"),
+        ({"words": 7}, "entry 2: 'words' must be text"),
+        (
+            {"start_time": {"original": 1}, "end_time": {"original": 2}},
+            "no times for its reference array U02",
+        ),
+    ],
+)
+def test_a_bad_entry_is_refused_by_its_place(chime, row, change, message):
+    with pytest.raises(UserError, match=message):
+        read_corpus(chime([row(), row() | change]))
+
+
+def test_what_is_not_a_corpus_is_refused(chime, row, tmp_path):
+    root = chime([row()])
+    with pytest.raises(UserError, match="no such folder"):
+        read_corpus(tmp_path / "typo")
+    with pytest.raises(UserError, match="not a corpus"):
+        read_corpus(root / "audio")
+    (root / "transcriptions/dev/S02.json").write_text('[{"words": ')
+    with pytest.raises(UserError, match=r"S02\.json, line 1: not valid JSON"):
+        read_corpus(root)
+    shutil.rmtree(root / "audio")
+    with pytest.raises(UserError, match="no set has both audio and transcripts"):
+        read_corpus(root)
+
+
+def test_overlap_shares_match_counting_on_a_grid():
+    rng = random.Random(0)
+    turns = [
+        (rng.choice("abcd"), start := rng.randrange(900), start + rng.randrange(1, 40)) for _ in range(60)
+    ]
+    active = {speaker: np.zeros(1000, bool) for speaker in "abcd"}
+    for speaker, start, end in turns:
+        active[speaker][start:end] = True
+    plain = [np.any([active[o][a:b] for o in active if o != own], axis=0).mean() for own, a, b in turns]
+    shares = overlap_shares([Entry(speaker, "", (a / 10, b / 10), {}) for speaker, a, b in turns])
+    assert shares == pytest.approx(plain, abs=1e-6)
+    assert {0, 1} < set(shares)

@@ -1,0 +1,137 @@
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+from scipy import signal
+
+from steps_py.audio import Span
+from steps_py.config import parse
+from steps_py.corpus import select
+from steps_py.corpus.read import read_corpus
+from steps_py.corpus.simulate import SimulationSettings, simulate
+from steps_py.errors import UserError
+from steps_py.jobs import Runner
+
+NONE, ONE = {"parties": 0}, {"parties": 1, "seconds": 21}
+
+
+def settings(**values):
+    return parse(SimulationSettings, {"train": NONE, "dev": ONE, "eval": NONE} | values)
+
+
+def contents(root):
+    return {path.relative_to(root): path.read_bytes() for path in root.glob("*/*/*")}
+
+
+@pytest.fixture(scope="module")
+def built_in(tmp_path_factory):
+    root = tmp_path_factory.mktemp("it's $mall")
+    assert simulate(settings(train=ONE), root, Runner(1))
+    return root
+
+
+@pytest.fixture(scope="module")
+def hiss(tmp_path_factory):
+    """LibriSpeech's layout, with white noise for speech, so that a correlation finds each phrase exactly."""
+    root, rng = tmp_path_factory.mktemp("speech"), np.random.default_rng(0)
+    for speaker in range(8):
+        folder = root / str(speaker) / "7"
+        folder.mkdir(parents=True)
+        for n in range(20):
+            samples = rng.uniform(-0.3, 0.3, rng.integers(12000, 50000))
+            soundfile.write(folder / f"{speaker}-7-{n}.flac", samples, 16000)
+        lines = (f"{speaker}-7-{n} TALKER{speaker} PHRASE{n}\n" for n in range(20))
+        (folder / f"{speaker}-7.trans.txt").write_text("".join(lines))
+    return root
+
+
+def test_it_is_read_like_chime_5_and_says_what_it_is(built_in):
+    corpus = read_corpus(built_in)
+    (train,), (dev,) = corpus.sets.values()
+    assert corpus.simulated and "not CHiME audio" in corpus.description and "flite" in corpus.description
+    assert {name: audio.channels for name, audio in dev.arrays.items()} == {"U01": 4, "U03": 4, "U06": 4}
+    visits = list(dict.fromkeys((entry.location, entry.ref) for entry in dev.entries))
+    assert visits == [("kitchen", "U01"), ("dining", "U03"), ("living", "U06")]
+    assert {entry.location for entry in train.entries} == {None}
+    assert not set(train.worn) & set(dev.worn)
+    assert len({round(times[0], 2) for times in dev.entries[0].array_times.values()}) > 1
+
+
+def test_a_worn_microphone_hears_its_wearer_over_the_others(built_in):
+    (party,) = read_corpus(built_in).sets["dev"]
+    for talker, audio in party.worn.items():
+        samples, own = audio.read(Span(0, audio.length)), np.zeros(audio.length, bool)
+        for segment in select.worn_segments(party, test=True):
+            own[slice(*segment.span)] |= segment.device == talker
+        assert samples.shape[0] == 2 and np.abs(samples).max() < 0.95
+        assert 12 < 20 * np.log10(samples[:, own].std() / samples[:, ~own].std()) < 32
+
+
+def test_any_nj_and_a_resumed_run_give_the_same_bytes(built_in, tmp_path):
+    assert not simulate(settings(train=ONE), built_in, Runner(1))
+    simulate(settings(train=ONE), tmp_path, Runner(2))
+    assert contents(tmp_path) == contents(built_in)
+    for name in (".done", "transcriptions/train/S02.json", "audio/train/S02_U03.CH2.wav"):
+        (tmp_path / name).unlink()
+    with pytest.raises(UserError, match="did not finish"):
+        read_corpus(tmp_path)
+    finished = (tmp_path / "audio/dev/S01_P01.wav").stat().st_mtime_ns
+    assert simulate(settings(train=ONE), tmp_path, Runner(1))
+    assert contents(tmp_path) == contents(built_in)
+    assert (tmp_path / "audio/dev/S01_P01.wav").stat().st_mtime_ns == finished
+
+
+def test_times_are_true_on_clocks_that_drift_and_drop_frames(hiss, tmp_path):
+    faults = {"clock_offset": 2, "clock_drift": 200, "drops_per_minute": 30, "arrays_per_room": 2}
+    simulate(settings(speech=hiss, overlap=0, t60=(0.2, 0.3), **faults), tmp_path, Runner(1))
+    (party,) = read_corpus(tmp_path).sets["dev"]
+    neighbours, errors, shifts = {"U01": "U02", "U03": "U04", "U06": "U05"}, [], []
+    for entry in party.entries:
+        speaker, phrase = (word.lstrip("talkerphs") for word in entry.text.split()[:2])
+        onset = soundfile.read(hiss / speaker / "7" / f"{speaker}-7-{phrase}.flac", 1200)[0]
+        shifts.append(entry.array_times["U01"][0] - entry.time[0])
+        for array in (entry.ref, neighbours[entry.ref]):
+            start = round(entry.array_times[array][0] * 16000)
+            heard = party.arrays[array].read(Span(start - 4000, start + 6000))[0]
+            errors.append((np.abs(signal.correlate(heard, onset, "valid")).argmax() - 4000) / 16000)
+    assert np.ptp(shifts) > 0.3
+    # Sound takes up to 25 ms to arrive, and now and then a drop takes the onset itself.
+    assert np.mean([-0.005 < error < 0.03 for error in errors]) > 0.8
+
+
+def test_recorded_speech_follows_a_transcript_and_is_never_reused(hiss, tmp_path):
+    turns, noise = tmp_path / "turns.stm", tmp_path / "noise.wav"
+    turns.write_text("".join(f"x 1 {name} {t} {t + 1.5} w\n" for t in range(0, 300, 3) for name in "ab"))
+    soundfile.write(noise, np.sin(2 * np.pi * 1000 * np.arange(8000) / 8000) / 2, 8000)
+    chosen = settings(eval=ONE, speech=hiss, turns=[turns], steady_noise=noise)
+    simulate(chosen, tmp_path / "out", Runner(1))
+    (dev,), (held_out,) = read_corpus(tmp_path / "out").sets.values()
+    assert {entry.speaker for entry in dev.entries} == {"P01", "P02"}
+    assert np.mean([entry.overlap for entry in dev.entries]) > 0.7
+    assert len({entry.text for entry in dev.entries}) == len(dev.entries)
+    first, second = ({entry.text.split()[0] for entry in party.entries} for party in (dev, held_out))
+    assert not first & second
+    hertz, power = signal.welch(dev.arrays["U01"].read(Span(0, 100000))[0], 16000)
+    assert hertz[power.argmax()] == 1000
+
+    soundfile.write(noise, np.zeros(8000), 8000)
+    with pytest.raises(UserError, match="only silence"):  # so a changed input is noticed, too
+        simulate(chosen, tmp_path / "out", Runner(1))
+
+
+def test_bad_settings_and_inputs_are_refused(hiss, tmp_path):
+    for values, message in [({"t60": (0.6, 0.3)}, "lower value first"), ({"dev": NONE}, "0 parties")]:
+        with pytest.raises(UserError, match=message):
+            settings(**values)
+    for values, message in [
+        ({"speech": hiss, "train": {"parties": 2}}, "need 12 speakers, but .* 8"),
+        ({"speech": tmp_path / "typo"}, "typo: no such folder"),
+        ({"clatter": tmp_path / "typo.wav"}, r"typo\.wav: no such file"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            simulate(settings(**values), tmp_path / "out", Runner(1))
+    assert not (tmp_path / "out").exists()
+    shutil.copytree(hiss / "0", tmp_path / "mine")
+    with pytest.raises(UserError, match="did not make"):
+        simulate(settings(), tmp_path / "mine", Runner(1))
