@@ -1,6 +1,7 @@
 """A pretrained recogniser from Hugging Face, CTC or sequence-to-sequence, behind one small interface."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -63,7 +64,8 @@ def _loading(model: str) -> Iterator[Any]:
     import transformers
 
     transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    if not sys.stderr.isatty():  # on a terminal, a download of gigabytes should show
+        transformers.logging.disable_progress_bar()
     try:
         yield transformers
     except (OSError, ValueError, ImportError) as error:

@@ -47,7 +47,8 @@ class Counts:
 
 def scored_words(text: str) -> list[str]:
     """The words that count: in lower case, without tags such as [noise], and with one spelling of hmm."""
-    return [_HUMS.get(word, word) for word in text.lower().split() if word[0] != "[" or word[-1] != "]"]
+    words = text.lower().replace("\u2019", "'").split()
+    return [_HUMS.get(word, word) for word in words if word[0] != "[" or word[-1] != "]"]
 
 
 def count(reference: str, hypothesis: str) -> Counts:

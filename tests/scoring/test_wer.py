@@ -46,7 +46,7 @@ def test_the_alignment_holds_both_sentences_and_their_errors(ref, hyp):
 
 def test_the_filter_drops_tags_and_unifies_hums():
     assert scored_words("Mhm [noise] MM mmm mmhmm wa- [laughs]") == ["hmm", "hmm", "hmm", "mmhmm", "wa-"]
-    assert count("mm yes [noise]", "[laughs] MHM yes") == Counts(2)
+    assert count("mm it's [noise]", "[laughs] MHM it\u2019s") == Counts(2)
 
 
 def test_counts_add_where_rates_would_mislead():
