@@ -1,0 +1,45 @@
+"""The `nmf` step."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from steps_py.audio import Source
+from steps_py.dsp import nmf, vad
+from steps_py.dsp.backend import Array, namespace, to_numpy
+from steps_py.frontend.bases import matching_bases
+from steps_py.frontend.factorising import Factorising, like
+from steps_py.frontend.step import Context
+
+
+class Nmf(Factorising):
+    """Denoise each channel by NMF, with noise bases from the silence or from a file."""
+
+    noise_bases: Path | None = None
+    """A file from `chime5 learn-bases`. Without one, noise bases are learnt from each block's silence."""
+    noise_rank: int = Field(8, ge=1, le=1000)
+    """Number of noise bases to learn, where no file gives them."""
+    silence_db: float = Field(4, ge=0, le=40)
+    """A frame is silence if its energy is within this of the block's floor."""
+    speech_cost: float = Field(0, ge=0, le=10)
+    """A penalty on the sum of the modelled speech. Higher values give more to the noise bases."""
+
+    def check(self, source: Source) -> None:
+        super().check(source)
+        if self.noise_bases:
+            matching_bases(self.noise_bases, self, source.rate)
+
+    def penalty(self) -> nmf.Penalty:
+        return nmf.Penalty(speech=self.speech_cost)
+
+    def noise(self, V: Array, rate: int, context: Context) -> Array:
+        if self.noise_bases:
+            return like(V, matching_bases(self.noise_bases, self, rate))
+        xp = namespace(V)
+        energy = vad.frame_energy(to_numpy(V - nmf.FLOOR_V))  # digital silence is zero again
+        silence, fallback = vad.find_silence(energy, self.silence_db)
+        if fallback:
+            context.notes.add(fallback)
+        if silence.any():
+            V = xp.take(V, xp.asarray(silence.nonzero()[0], device=V.device), axis=1)
+        return nmf.learn_bases(V, self.noise_rank, self.iterations, self.seed, accelerate=self.accelerate)
