@@ -15,7 +15,12 @@ class Settings(BaseModel):
     """A frozen group of settings. The string under each field is its help text."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        validate_default=True,
     )
 
     @model_validator(mode="before")

@@ -1,9 +1,10 @@
 """From `wpe+beamformit`, presets and settings to a checked chain of steps."""
 
 import hashlib
+import logging
 import pickle
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from steps_py.errors import UserError, unknown
 from steps_py.files import digest
 from steps_py.frontend.registry import BUILT_IN, step_class
 from steps_py.frontend.step import Separator, Step
+
+log = logging.getLogger(__name__)
 
 StepValues = Mapping[str, Mapping[str, Any]]
 """Settings by step name, as a user wrote them."""
@@ -112,6 +115,10 @@ class Catalogue:
                 f"{name}: {beamformers[1]} needs several channels, but {beamformers[0]} leaves one"
             )
         return Chain(name, tuple(links))
+
+    def warn_of_unused(self, chains: Iterable[Chain]) -> None:
+        for name in self.forced.keys() - {link.name for chain in chains for link in chain.links}:
+            log.warning("--set %s.* has no effect: no front end here uses %s", name, name)
 
     def _expand(self, text: str, inside: tuple[str, ...]) -> list[tuple[str, dict[str, Any]]]:
         steps: list[tuple[str, dict[str, Any]]] = []

@@ -1,0 +1,36 @@
+# The default run: small models on the built-in corpus. Other configs start from this one.
+extends: null
+sets: [dev]
+frontends:
+  - raw
+  - wpe
+  - beamformit
+  - wpe+beamformit
+  - mvdr
+  - beamformit+rnmf_nmf
+  - gss
+  # The ten rows of the challenge paper's Table 1.
+  - paper_degraded
+  - paper_beamformit
+  - paper_beamformit_nmf
+  - paper_beamformit_rnmf_nmf
+  - paper_mvdr
+  - paper_rnmf_nmf_mvdr
+  - paper_mvdr_rnmf_nmf
+  - paper_wpe
+  - paper_wpe_beamformit
+  - paper_wpe_rnmf_beamformit
+
+models:
+  gmm: {kind: gmm, mix: baseline}
+  gmm_gss: {kind: gmm, mix: gss, retrains: gmm, aligner: gmm, frontends: [gss]}
+
+mixes:
+  baseline:
+    - {device: worn, ratio: 1}
+    - {device: array, ratio: 1}
+  gss:
+    - {device: array, arrays: [U01], end: 33%, frontend: gss}
+
+scoring:
+  baseline: beamformit

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# The challenge paper's five tables on the real corpus, at full size: egs/chime5/run.sh --corpus DIR
+set -euo pipefail
+root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd)
+exec "$root/run.sh" --config "$root/conf/chime5.yaml" "$@"

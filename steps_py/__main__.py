@@ -1,0 +1,3 @@
+from steps_py.cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""`chime5 enhance`."""
+
+from pathlib import Path
+
+import click
+
+from steps_py.cli import options
+from steps_py.cli.options import PATH
+
+_SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
+
+
+@click.command("enhance")
+@click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=PATH)
+@click.option("--frontend", required=True, metavar="CHAIN", help="Steps or presets joined by +.")
+@click.option(
+    "-o", "--output", required=True, type=PATH, metavar="OUT", help="A file; a folder for .scp or gss."
+)
+@options.settings
+@options.config
+@click.option("--rttm", type=PATH, metavar="FILE", help="Who speaks when, for gss.")
+@click.option("--arrays", type=click.IntRange(1), default=1, metavar="N", help="IN... is N arrays, for gss.")
+@click.option("--delays", type=PATH, metavar="FILE", help="Also write the delays, as BeamformIt's .del.")
+@click.option(
+    "--bits", type=click.Choice(list(_SUBTYPES)), default="16", show_default=True, help="Of the output."
+)
+@click.option("--cache", type=PATH, metavar="DIR", help="Keep each step's output here for later calls.")
+@click.option("--run-pipes", is_flag=True, help="Run the commands in a wav.scp that end with |.")
+@options.shard
+@options.nj
+def command(
+    inputs: tuple[Path, ...],
+    frontend: str,
+    output: Path,
+    settings: tuple[str, ...],
+    config: Path | None,
+    rttm: Path | None,
+    arrays: int,
+    delays: Path | None,
+    bits: str,
+    cache: Path | None,
+    run_pipes: bool,
+    shard: slice | None,
+    nj: int | None,
+) -> None:
+    """Enhance your own recordings.
+
+    IN... is a multi-channel file, a file for each channel, or a Kaldi wav.scp for a batch.
+    """
+    from steps_py.frontend.plain import Enhancer
+    from steps_py.recipe.own_audio import Request, enhance
+    from steps_py.recipe.settings import load_frontends
+
+    chosen, catalogue = load_frontends(config, settings)
+    chain = catalogue.chain(frontend)
+    catalogue.warn_of_unused([chain])
+    enhancer = Enhancer(chain, chosen.runner(nj), chosen.device, cache, _SUBTYPES[bits])
+    enhance(enhancer, Request(inputs, output, rttm, arrays, delays, run_pipes, shard))

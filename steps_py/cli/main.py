@@ -1,0 +1,38 @@
+"""The `chime5` command. Commands import their libraries only when they run, so that it starts at once."""
+
+import logging
+import os
+import sys
+
+import click
+
+from steps_py.cli import cache, enhance, run, score, stage, steps
+from steps_py.errors import UserError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+def group() -> None:
+    """Find out which far-field speech front end lowers word error rate."""
+
+
+for _module in (run, enhance, steps, score, cache, stage):
+    group.add_command(_module.command)
+
+
+def main() -> None:
+    # Parallelism comes from jobs. Threads within each would only compete with them.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("steps_py").addHandler(handler)
+    try:
+        group(prog_name="chime5", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        print(error.format_message())
+    except click.ClickException as error:
+        print(f"error: {error.format_message()}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(130)
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,33 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+
+def _shard(context: click.Context, parameter: click.Parameter, text: str | None) -> slice | None:
+    if text is None:
+        return None
+    j, _, n = text.partition("/")
+    if not (j.isdecimal() and n.isdecimal() and 1 <= int(j) <= int(n)):
+        raise click.BadParameter(f"expected J/N with J from 1 to N, not '{text}'")
+    return slice(int(j) - 1, None, int(n))
+
+
+config = click.option("--config", type=PATH, metavar="FILE", help="A YAML file of settings.")
+settings = click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="A setting, such as wpe.taps=12. Repeatable.",
+)
+nj = click.option("--nj", type=click.IntRange(1), metavar="K", help="Jobs at a time.  [default: all cores]")
+shard = click.option(
+    "--shard", callback=_shard, metavar="J/N", help="Enhance only the Jth of N shares of the recordings."
+)
+workdir = click.option(
+    "--workdir", type=PATH, default=Path(), metavar="DIR", help="Where data/ and exp/ go.  [default: here]"
+)

@@ -1,0 +1,42 @@
+"""`chime5 stage`, which run.sh calls for each part of each stage."""
+
+from pathlib import Path
+
+import click
+
+from steps_py.cli import options
+
+
+@click.command("stage", hidden=True)
+@click.argument("name")
+@options.config
+@click.option("--corpus", type=options.PATH, metavar="DIR")
+@options.workdir
+@click.option("--frontends", metavar="A,B+C")
+@options.settings
+@click.option("--asr", metavar="kaldi|hf:MODEL")
+@options.shard
+@options.nj
+def command(
+    name: str,
+    config: Path | None,
+    corpus: Path | None,
+    workdir: Path,
+    frontends: str | None,
+    settings: tuple[str, ...],
+    asr: str | None,
+    shard: slice | None,
+    nj: int | None,
+) -> None:
+    """Do one part of the recipe."""
+    from steps_py.errors import unknown
+    from steps_py.recipe.experiment import Experiment
+    from steps_py.recipe.settings import load_recipe
+    from steps_py.recipe.stages import ACTIONS
+    from steps_py.recipe.workspace import Workspace
+
+    if name not in ACTIONS:
+        raise unknown("part of the recipe", name, ACTIONS)
+    given = {"corpus": corpus, "frontends": frontends, "asr": asr}
+    recipe, catalogue = load_recipe(config, settings, {k: v for k, v in given.items() if v is not None})
+    ACTIONS[name](Experiment(recipe, catalogue, Workspace(workdir.absolute()), recipe.runner(nj), shard))

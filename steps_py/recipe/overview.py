@@ -1,0 +1,54 @@
+"""What a run is about to do, and the disk that it will need."""
+
+import logging
+import shutil
+
+from steps_py.frontend.engine import Plan
+from steps_py.recipe.experiment import Experiment
+from steps_py.recipe.mixes import Mix
+from steps_py.recipe.testsets import TestSet
+from steps_py.recipe.workspace import gigabytes
+
+log = logging.getLogger(__name__)
+
+# Bytes for each second of speech, from the work folder of conf/tables.yaml.
+_GMM_BYTES = 8_000  # features and alignments
+_TDNN_BYTES = 25_000  # features, lattices and examples, at one speed
+_DECODE_BYTES = 10_000  # features and lattices
+
+
+def overview(run: Experiment) -> None:
+    """Planning the enhancement also refuses, before any work, a chain that cannot run on this corpus."""
+    print(run.corpus.description)
+    for note in run.corpus.notes:
+        print(f"  {note}")
+    tests = [TestSet(run, *test) for test in run.tests]
+    for name in dict.fromkeys(test.set for test in tests):
+        if run.recipe.worn and not run.has_worn(name):
+            print(f"  {name} has no worn row, as some talkers have no worn audio")
+        print(f"{name}: {', '.join(test.frontend for test in tests if test.set == name)}")
+    audio = [test.audio for test in tests if test.audio]
+    speech = {(t.set, t.frontend): sum(s.span.size / s.audio.rate for s in t.segments) for t in tests}
+    kaldi_bytes, mixes = 0.0, {name: Mix(run, name) for name in run.recipe.mixes}
+    for name, model in run.models.items():
+        kaldi_bytes += _DECODE_BYTES * sum(speech[test] for test in run.tests_of(model))
+        trained = ""
+        if not model.external and "train" in run.corpus.sets:
+            picks = [s for _, picks, _ in mixes[model.mix].drawn for s, _ in picks]
+            seconds = sum(s.span.size / s.audio.rate for s in picks)
+            audio += [part for _, _, part in mixes[model.mix].drawn if part and part not in audio]
+            tdnn = _TDNN_BYTES * len(run.recipe.kaldi.tdnn.speeds)
+            kaldi_bytes += seconds * (tdnn if model.kind == "tdnn" else _GMM_BYTES)
+            trained = f"trains on mix {model.mix} ({len(picks):,} utterances, {seconds / 3600:.2f} hours), "
+        print(f"model {name}: {trained}decodes {len(run.tests_of(model))} of these")
+    plan = Plan(run.space.cache)
+    for part in audio:
+        part.ask(plan, part.units)
+    exported = sum(part.exported_bytes for part in audio)
+    total, free = plan.block_bytes + exported + kaldi_bytes, shutil.disk_usage(run.space.exp).free
+    print(
+        f"disk: about {gigabytes(total)} (cache {gigabytes(plan.block_bytes)}, audio {gigabytes(exported)},"
+        f" Kaldi {gigabytes(kaldi_bytes)}); {gigabytes(free)} is free"
+    )
+    if total > free:
+        log.warning("that may not fit: run fewer front ends at a time, with `chime5 cache --prune` between")

@@ -1,0 +1,211 @@
+"""`chime5 enhance`: from what the user named to recordings, guides and output files."""
+
+import logging
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from steps_py.audio import Recording, Span, to_samples
+from steps_py.corpus.rttm import RttmTurn, read_rttm
+from steps_py.corpus.times import time_label
+from steps_py.errors import UserError, unknown
+from steps_py.files import write_text
+from steps_py.frontend.plain import Enhancer
+from steps_py.frontend.step import Turn
+from steps_py.jobs import Runner
+from steps_py.kaldi.datadir import read_wav_scp, write_tables
+from steps_py.utterances import Utterance
+
+log = logging.getLogger(__name__)
+
+_FORMATS = (".wav", ".flac", ".rf64")
+_OURS = ".enhanced"
+"""Marks an output folder whose tables a later call may replace."""
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[Path]
+    output: Path
+    rttm: Path | None = None
+    arrays: int = 1
+    delays: Path | None = None
+    run_pipes: bool = False
+    shard: slice | None = None
+
+    @property
+    def is_batch(self) -> bool:
+        return any(path.suffix == ".scp" for path in self.inputs)
+
+
+@dataclass(frozen=True)
+class _Item:
+    """One recording, from files or from a command."""
+
+    name: str
+    arrays: tuple[Recording, ...] = ()
+    command: str | None = None
+    guide: Sequence[RttmTurn] = ()
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Recording, ...]]:
+        if self.command is None:
+            yield self.arrays
+            return
+        with TemporaryDirectory() as folder, (path := Path(folder, f"{self.name}.wav")).open("wb") as file:
+            shell = ["bash", "-o", "pipefail", "-c", self.command]
+            if status := subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=file).returncode:
+                raise UserError(f"{self.name}: its command failed with status {status}: {self.command}")
+            yield (Recording.open([path]),)
+
+
+def _file_name(name: str, origin: Path) -> str:
+    if "/" in name or name.startswith("."):
+        raise UserError(f"{origin}: '{name}' cannot be part of a file name")
+    return name
+
+
+def _items(request: Request) -> list[_Item]:
+    inputs = request.inputs
+    if not request.is_batch:
+        size, rest = divmod(len(inputs), request.arrays)
+        if rest:
+            raise UserError(f"{len(inputs)} files do not divide into {request.arrays} arrays")
+        arrays = tuple(Recording.open(inputs[n : n + size]) for n in range(0, len(inputs), size))
+        for other in arrays:
+            if other.rate != arrays[0].rate:
+                raise UserError(
+                    f"{other.paths[0]}: sampled at {other.rate} Hz, {inputs[0]} at {arrays[0].rate} Hz"
+                )
+        return [_Item(inputs[0].stem, arrays)]
+    items = []
+    for entry in read_wav_scp(inputs[0]):
+        name = _file_name(entry.id, inputs[0])
+        if entry.is_pipe and not request.run_pipes:
+            raise UserError(f"{inputs[0]}: {name} is a command; add --run-pipes to run it")
+        items.append(
+            _Item(name, command=entry.value)
+            if entry.is_pipe
+            else _Item(name, (Recording.open([Path(entry.value)]),))
+        )
+    return items
+
+
+def _guided(items: list[_Item], rttm: Path, is_batch: bool) -> list[_Item]:
+    guides = read_rttm(rttm)
+    guided = []
+    for item in items:
+        # S02_U01.CH1.wav is a channel of the recording S02_U01, and of the party S02.
+        names = [item.name] if is_batch else [item.name, item.name.split(".")[0], item.name.split("_")[0]]
+        if not is_batch and len(guides) == 1:
+            names = list(guides)
+        name = next((name for name in names if name in guides), None)
+        if name is None:
+            raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
+        for turn in guides[name]:
+            _file_name(turn.speaker, rttm)
+        guided.append(
+            replace(item, name=_file_name(name, rttm), guide=sorted(guides[name], key=lambda t: t.start))
+        )
+    return guided
+
+
+def _turn_id(item: _Item, turn: RttmTurn) -> str:
+    return f"{turn.speaker}-{item.name}-{time_label((turn.start, turn.end))}"
+
+
+def _separate(enhancer: Enhancer, folder: Path, item: _Item) -> list[Utterance]:
+    with item.opened() as recordings:
+        arrays: Mapping[str, Recording] = {f"{r.paths[0]}": r for r in recordings}
+        rate, whole = recordings[0].rate, Span(0, recordings[0].length)
+        turns, utterances = {}, {}
+        for turn in item.guide:
+            name, span = _turn_id(item, turn), Span(to_samples(turn.start, rate), to_samples(turn.end, rate))
+            if span.start >= whole.stop:
+                raise UserError(
+                    f"{item.name}: a turn at {turn.start:g} s is after the audio's {whole.stop / rate:g} s"
+                )
+            if span.size:
+                turns[name] = Turn(name, turn.speaker, dict.fromkeys(arrays, span))
+                path, seconds = str(folder / f"{name}.wav"), span.clip(whole).size / rate
+                utterances[name] = Utterance(name, turn.speaker, "", name, path, 0, 0.0, seconds)
+        enhancer.separate_files(arrays, list(turns.values()), folder)
+    return list(utterances.values())
+
+
+def _enhance(enhancer: Enhancer, folder: Path, item: _Item) -> list[Utterance]:
+    if enhancer.chain.separates:
+        return _separate(enhancer, folder, item)
+    with item.opened() as (recording,):
+        enhancer.enhance_file(recording, folder / f"{item.name}.wav")
+    return []
+
+
+def _check(enhancer: Enhancer, request: Request) -> None:
+    separates, name, output = enhancer.chain.separates, enhancer.chain.name, request.output
+    to_folder = separates or request.is_batch
+    faults = {
+        f"{name} needs to know who speaks when: give --rttm FILE": separates and not request.rttm,
+        f"--rttm and --arrays are for gss, and {name} would ignore them": not separates
+        and (request.rttm or request.arrays > 1),
+        "give one wav.scp, and no other input": request.is_batch and len(request.inputs) * request.arrays > 1,
+        "--shard divides a wav.scp, and none was given": request.shard and not request.is_batch,
+        "--delays is for one recording through beamformit or mvdr": request.delays and to_folder,
+        f"{output}: must be a folder here": to_folder
+        and (output.is_file() or output.suffix.lower() in _FORMATS),
+        f"{output}: must be a file whose name ends in {', '.join(_FORMATS)}": not to_folder
+        and (output.is_dir() or output.suffix.lower() not in _FORMATS),
+        f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and enhancer.subtype == "FLOAT",
+        f"{output}: named as both the audio and the delays": request.delays == output,
+    }
+    for message, faulty in faults.items():
+        if faulty:
+            raise UserError(message)
+
+
+def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
+    taken = {(status.st_dev, status.st_ino) for status in map(Path.stat, inputs)}
+    for path in outputs:
+        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in taken:
+            raise UserError(f"{path}: the output would replace an input")
+
+
+def enhance(enhancer: Enhancer, request: Request) -> None:
+    _check(enhancer, request)
+    items, folder = _items(request), request.output.absolute()
+    if request.rttm:
+        items = _guided(items, request.rttm, request.is_batch)
+    read = [
+        *request.inputs,
+        *(p for item in items for r in item.arrays for p in r.paths),
+        *filter(None, [request.rttm]),
+    ]
+    if not (request.is_batch or request.rttm):
+        _refuse_overwriting([request.output, *filter(None, [request.delays])], read)
+        enhancer.enhance_file(items[0].arrays[0], request.output, request.delays)
+        return
+    if request.shard:
+        items, folder = items[request.shard], folder / str(request.shard.start + 1)
+    names = (
+        [_turn_id(item, t) for item in items for t in item.guide] if request.rttm else [i.name for i in items]
+    )
+    _refuse_overwriting([folder / "wav.scp", *(folder / "wav" / f"{name}.wav" for name in names)], read)
+    if (folder / "wav.scp").exists() and not (folder / _OURS).exists():
+        raise UserError(f"{folder}: is a data dir that this command did not write; choose another folder")
+    if len(items) >= 2 * enhancer.runner.nj:  # a job for each recording then keeps every core busy
+        made = enhancer.runner.map(
+            partial(_enhance, replace(enhancer, runner=Runner()), folder / "wav"), items, "enhancing"
+        )
+    else:
+        made = [_enhance(enhancer, folder / "wav", item) for item in items]
+    write_text(folder / _OURS, "")
+    if request.rttm:
+        write_tables(folder, [utterance for utterances in made for utterance in utterances])
+    else:
+        write_text(
+            folder / "wav.scp", "".join(f"{name} {folder / 'wav' / name}.wav\n" for name in sorted(names))
+        )

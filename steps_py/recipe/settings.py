@@ -1,0 +1,161 @@
+"""The config file: what is compared, on which corpus, by which models."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from steps_py.config import Settings, assignments, merge, packaged, read_yaml
+from steps_py.corpus.simulate import SimulationSettings
+from steps_py.errors import UserError, unknown
+from steps_py.frontend.chain import NAME, Catalogue
+from steps_py.frontend.options import FrontendOptions, split_options
+from steps_py.jobs import JobSettings, Runner, all_cores
+from steps_py.kaldi.settings import ExternalModel, KaldiSettings
+from steps_py.scoring.settings import ScoringSettings
+
+DEFAULT_CONFIG = "mini.yaml"
+
+
+def _names(value: Any) -> Any:
+    """A list of names may also be typed as `a,b+c`."""
+    words = value.split(",") if isinstance(value, str) else value
+    if not (isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)):
+        return value
+    return list(dict.fromkeys("+".join(map(str.strip, word.split("+"))) for word in words if word.strip()))
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)]
+Name = Annotated[str, Field(pattern=f"^{NAME}$")]
+Moment = float | Annotated[str, Field(pattern=r"^(100|\d{1,2}(\.\d+)?)%$")]
+
+
+class Part(Settings):
+    """Some of the training set, as one kind of device heard it."""
+
+    device: Literal["worn", "array"]
+    """Both channels of the talker's own microphone, or the arrays."""
+    arrays: Names | None = None
+    """Which arrays; by default all."""
+    frontend: str = "raw"
+    """For arrays. `raw` offers every channel, and any other front end its one output."""
+    start: Moment = 0
+    """Take utterances that begin after this: seconds, seconds before the end if negative, or `60%`."""
+    end: Moment = "100%"
+    """And before this."""
+    count: int | None = Field(None, ge=1)
+    """Draw this many at random; by default take all."""
+    ratio: float | None = Field(None, gt=0)
+    """Or draw this many for each utterance in the training transcripts."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.count and self.ratio:
+            raise ValueError("give count or ratio, not both")
+        if self.device == "worn" and (self.arrays or self.frontend != "raw"):
+            raise ValueError("arrays and frontend apply to device: array")
+        return self
+
+
+class Model(Settings):
+    kind: Literal["gmm", "tdnn", "external"]
+    """`external` is a model that Kaldi's own recipe trained."""
+    mix: str = "baseline"
+    """What it trains on."""
+    retrains: str | None = None
+    """The baseline model that it is compared with. A model that has one is trained in stage 6."""
+    aligner: str | None = None
+    """A GMM that aligns the training audio. A TDNN needs one; a GMM with one skips its first two models."""
+    frontends: Names | None = None
+    """Of the run's front ends, those that it decodes; by default all."""
+    external: ExternalModel | None = None
+    """Where an external model is."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.kind == "external") != (self.external is not None):
+            raise ValueError("kind: external and external.folder go together")
+        if self.kind == "tdnn" and not self.aligner:
+            raise ValueError("a TDNN needs an aligner, the name of a GMM")
+        return self
+
+
+class Recipe(FrontendOptions):
+    corpus: Path | None = None
+    """By default the built-in corpus is simulated."""
+    simulation: SimulationSettings = Field(default_factory=SimulationSettings)
+    """The built-in corpus."""
+    sets: Annotated[tuple[Literal["dev", "eval"], ...], BeforeValidator(_names)] = ("dev", "eval")
+    """The test sets, of those that the corpus has."""
+    frontends: Names = ("raw",)
+    """The chains and presets to compare."""
+    eval_frontends: Names | None = None
+    """Of those, the ones to run on eval too; by default all."""
+    worn: bool = True
+    """Add a row for the worn microphones, where the corpus has them."""
+    asr: str = Field("kaldi", pattern=r"^(kaldi|hf:.+)$")
+    """`kaldi` trains `models`; `hf:MODEL` uses a pretrained recogniser in their place."""
+    models: dict[Name, Model | None] = Field(default_factory=dict)
+    """By name. `null` removes one that an extended config declares."""
+    mixes: dict[Name, Annotated[list[Part], Field(min_length=1)]] = Field(default_factory=dict)
+    """Training mixes, by name."""
+    kaldi: KaldiSettings = Field(default_factory=KaldiSettings)
+    """Model sizes and decoding."""
+    scoring: ScoringSettings = Field(default_factory=ScoringSettings)
+    """Tables and the report."""
+    jobs: JobSettings = Field(default_factory=JobSettings)
+    """Where jobs run."""
+
+    @property
+    def declared(self) -> dict[str, Model]:
+        return {name: model for name, model in self.models.items() if model}
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        models = self.declared
+        for name, model in models.items():
+            if model.kind != "external" and model.mix not in self.mixes:
+                raise ValueError(f"models.{name}: {unknown('mix', model.mix, self.mixes)}")
+            if model.retrains and model.retrains not in models.keys() - {name}:
+                raise ValueError(f"models.{name}: {unknown('model', model.retrains, models.keys() - {name})}")
+            usable = [n for n, m in models.items() if m.kind == "gmm" and not (m.aligner or m.retrains)]
+            if model.aligner and model.aligner not in usable:
+                raise ValueError(f"models.{name}: {unknown('baseline GMM', model.aligner, usable)}")
+        return self
+
+    def runner(self, nj: int | None) -> Runner:
+        return Runner(nj or all_cores(), self.jobs)
+
+
+def _read_config(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A config's values, laid over those of the config that it `extends`."""
+    shipped = packaged("conf") / path.name
+    if not path.exists() and path.parent == Path("conf") and shipped.exists():
+        path = shipped
+    if path.resolve() in seen:
+        raise UserError(f"{path}: extends itself")
+    values = read_yaml(path)
+    if "extends" not in values:
+        base = packaged("conf") / DEFAULT_CONFIG
+    elif name := values.pop("extends"):
+        base = (
+            path.parent / str(name)
+            if (path.parent / str(name)).exists()
+            else Path("conf", Path(str(name)).name)
+        )
+    else:
+        return values
+    return merge(_read_config(base, (*seen, path.resolve())), values)
+
+
+def load_recipe(
+    config: Path | None, lines: Iterable[str], options: Mapping[str, Any]
+) -> tuple[Recipe, Catalogue]:
+    values = _read_config(config or packaged("conf") / DEFAULT_CONFIG)
+    return split_options(Recipe, values, merge(assignments(lines), options))
+
+
+def load_frontends(config: Path | None, lines: Iterable[str]) -> tuple[Recipe, Catalogue]:
+    """For commands outside the recipe, where a step has its own defaults unless a config is named."""
+    return split_options(Recipe, _read_config(config) if config else {}, assignments(lines))
