@@ -43,7 +43,7 @@ def _phases(excerpts: NDArray[np.float32], padded: NDArray[np.float32]) -> NDArr
 
 
 def gcc_phat(excerpts: NDArray[np.float32], pairs: NDArray[Any], margin: int) -> NDArray[np.float32]:
-    """Correlate the channel `pairs` (P, 2) of `excerpts` (T, D, L): (T, P, lags -margin - 1 to margin - 2)."""
+    """For the channel `pairs` (P, 2) of `excerpts` (T, D, L): (T, P, lags -margin - 1 to margin - 2)."""
     T, D, length = excerpts.shape
     size = 2 * power_of_two(length)
     steps, rows = max(1, _BATCH // (D * size)), max(4, _BATCH // size)

@@ -108,7 +108,8 @@ def _best_together(
     """For the channels of `group`, which of the two candidates `pair` (T, D, 2) to take: (T, len(group))."""
     T, D, _ = found.lags.shape
     picks = (np.arange(2 ** len(group))[:, None] >> np.arange(len(group))[::-1] & 1).astype(np.uint8)
-    lags, heights = (np.take_along_axis(a[:, group], pair[:, group], axis=2) for a in found)
+    lags = np.take_along_axis(found.lags[:, group], pair[:, group], axis=2)
+    heights = np.take_along_axis(found.heights[:, group], pair[:, group], axis=2)
 
     def scores(steps: slice) -> tuple[NDArray[Any], NDArray[Any]]:
         logs = np.log10(np.where(heights[steps] > 0, heights[steps], 1), dtype=np.float64)

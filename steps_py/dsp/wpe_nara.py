@@ -7,6 +7,7 @@ import numpy as np
 from nara_wpe.wpe import online_wpe_step, wpe_v8
 from numpy.typing import NDArray
 
+from steps_py.dsp.channels import distinct, originals
 from steps_py.dsp.wpe import live_frames, usable_taps
 
 Spectra = NDArray[Any]
@@ -15,15 +16,13 @@ _ONLINE_STATE = 2**17  # values of the inverse covariances that are updated at a
 
 def _guarded(Y: Spectra, taps: int, solve: Callable[[Spectra, int], Spectra]) -> Spectra:
     """Show the library neither dead nor duplicated channels, which make its equations singular."""
-    D = Y.shape[1]
-    taps = usable_taps(live_frames(Y), D, taps)
+    taps = usable_taps(live_frames(Y), Y.shape[1], taps)
     X = Y.copy()
     if taps < 1:
         return X
-    first = {d: next(e for e in range(D) if np.array_equal(Y[:, e], Y[:, d])) for d in range(D)}
-    distinct = [d for d in range(D) if first[d] == d and Y[:, d].any()]
-    X[:, distinct] = solve(Y[:, distinct].astype(np.complex128), taps)
-    return X[:, list(first.values())] * Y.any(axis=1, keepdims=True)
+    used = distinct(Y)
+    X[:, used] = solve(Y[:, used].astype(np.complex128), taps)
+    return X[:, originals(Y)] * Y.any(axis=1, keepdims=True)
 
 
 def offline(Y: Spectra, taps: int = 10, delay: int = 3, iterations: int = 3) -> Spectra:

@@ -113,7 +113,7 @@ class Steered(AnalysingStep):
     def check(self, source: Source) -> None:
         if not self.do_compute_reference and self.reference_channel >= source.channels:
             raise UserError(
-                f"reference_channel is {self.reference_channel}, but the channels are 0 to {source.channels - 1}"
+                f"reference_channel is {self.reference_channel}, but the last is {source.channels - 1}"
             )
         if not 2 <= self.sizes(source.rate)[2] < 2**15:
             raise UserError(f"delays_margin must come to between 2 and 32767 samples at {source.rate} Hz")

@@ -10,11 +10,9 @@ from steps_py.audio import Samples, Source, Span, to_samples
 from steps_py.dsp.backend import to_device, to_numpy
 from steps_py.dsp.stft import Window
 from steps_py.dsp.wpe import live_frames, usable_taps, wpe
+from steps_py.frontend.bands import BandRanges
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Analysis, BlockStep, Context
-
-SPECTRA_BYTES = 96 * 2**20
-"""Larger spectra are made and dereverberated a range of bands at a time."""
 
 
 class Wpe(Spectral, BlockStep):
@@ -55,18 +53,17 @@ class Wpe(Spectral, BlockStep):
 
     def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
         stft, reach = self.stft(source.rate), self.reach(span, source)
-        x = source.read(reach)
-        ranges = -(-8 * stft.bands * (x.size // stft.hop) // SPECTRA_BYTES)
-        if ranges <= 1:
-            return stft.inverse(self._dereverberate(stft.forward(x), context))[:, span.within(reach)]
-        out = np.zeros((len(x), span.size), np.float32)
-        for bands in np.array_split(np.arange(stft.bands), min(ranges, stft.bands)):
-            X = self._dereverberate(np.hstack([stft.forward(row[None])[bands] for row in x]), context)
-            whole = np.zeros((stft.bands, 1, X.shape[2]), X.dtype)
-            for d in range(len(x)):
-                whole[bands, 0] = X[:, d]
-                out[d] += stft.inverse(whole)[0, span.within(reach)]
-            del X
+        ranges = BandRanges(stft, source, reach)
+        if len(ranges) == 1:
+            return stft.inverse(self._dereverberate(ranges.whole, context))[:, span.within(reach)]
+        out = np.zeros((source.channels, span.size), np.float32)
+        channel = np.zeros((stft.bands, 1, ranges.frames), np.complex64)
+        for bands, Y in ranges:
+            X = self._dereverberate(Y, context)
+            for d in range(source.channels):
+                channel[bands, 0] = X[:, d]
+                out[d] += stft.inverse(channel)[0, span.within(reach)]
+            channel[bands] = 0
         return out
 
     def _dereverberate(self, Y: NDArray[Any], context: Context) -> NDArray[Any]:
