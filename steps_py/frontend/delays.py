@@ -14,6 +14,7 @@ from steps_py.config import parse
 from steps_py.dsp import tdoa, tracking
 from steps_py.errors import UserError
 from steps_py.frontend.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
+from steps_py.frontend.blocks import FADE_SECONDS
 from steps_py.frontend.step import AnalysingStep, Analysis, Context
 
 R = TypeVar("R")
@@ -154,12 +155,20 @@ class Steered(AnalysingStep):
         noisy, chosen = self._choose(found, reference, margin)
         delays, heights = (np.take_along_axis(a, chosen[..., None], axis=2)[..., 0] for a in found)
         heights[:, reference] = 1
-        end = source.length // hop + self.extra_delays_padding if self.do_delays_padding else last + 1
-        lines = round(span.start / hop), end if span.stop == source.length else round(span.stop / hop)
-        numbers = {"first": first, "reference": reference, "lines": lines}
+        numbers = {"first": first, "reference": reference, "lines": self._own_steps(source, span)}
         return {"delays": delays, "heights": heights, "noisy": noisy} | {
             name: np.array(value) for name, value in numbers.items()
         }
+
+    def _own_steps(self, source: Source, span: Span) -> tuple[int, int]:
+        """The `.del` file's lines for this stretch, without those that its neighbours' overlaps hold."""
+        hop, fade = self.sizes(source.rate)[0], to_samples(FADE_SECONDS, source.rate)
+        start = -(-(span.start + fade) // hop) if span.start else 0
+        if span.stop < source.length:
+            return start, -(-(span.stop - fade) // hop)
+        if self.do_delays_padding:
+            return start, max(1, source.length // hop + self.extra_delays_padding)
+        return start, max(1, self.whole_steps(source))
 
     def _reference(self, source: Source, span: Span, context: Context) -> int:
         if not self.do_compute_reference:
@@ -180,7 +189,7 @@ class Steered(AnalysingStep):
     ) -> tuple[NDArray[Any], NDArray[Any]]:
         """Which steps are noisy, and the candidate that each takes: both (steps, channels)."""
         noisy, chosen = np.zeros(found.lags.shape[:2], bool), np.zeros(found.lags.shape[:2], np.uint8)
-        if self.do_optimum_delays and self.do_noise_threshold:
+        if self.do_optimum_delays and self.do_noise_threshold and len(noisy) > 1:
             threshold = self.min_xcorr
             if self.do_noise_threshold == 1:
                 threshold = tracking.noise_threshold(found.heights, reference, self.noise_percent)

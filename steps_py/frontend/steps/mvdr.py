@@ -23,9 +23,9 @@ class Mvdr(Steered, Spectral):
     """Seconds for which one noise covariance is estimated."""
     silence_db: float = Field(4, ge=0, le=40)
     """Frames within this of the block's noise floor count as silence."""
-    speech_share: float = Field(0, ge=0, le=1)
+    speech_share: float = Field(0.5, ge=0, le=1)
     """The part of the noise covariance that comes from all frames, each scaled to the same power."""
-    loading: float = Field(0.01, ge=1e-9, le=1000)
+    loading: float = Field(0.003, ge=1e-9, le=1000)
     """Added to the covariance's diagonal, relative to its mean. Large values give delay-and-sum."""
     refinements: int = Field(3, ge=0, le=20)
     """Rounds of re-estimating the steering from the beamformer's own output. 0 steers by the delays alone."""
