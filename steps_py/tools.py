@@ -81,7 +81,7 @@ def _install(name: str) -> Path:
     def make() -> None:
         log.info("Installing %s from conda-forge into %s (once)", name, prefix)
         # In a process of its own: rattler starts threads, and ours goes on to fork.
-        command = [sys.executable, "-m", "steps_py.tools", spec, prefix]
+        command = [sys.executable, "-m", "steps_py.tools", spec, str(prefix)]
         with (prefix / "install.log").open("wb") as output:
             if subprocess.run(command, stdout=output, stderr=output, check=False).returncode:
                 raise UserError(

@@ -6,12 +6,11 @@ no path of the user's is ever part of a command. Kaldi's own `ark:command|` is n
 and only warns when the command fails.
 """
 
-import fcntl
 import os
 import re
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from signal import SIGPIPE
@@ -19,7 +18,7 @@ from typing import IO
 
 from steps_py.errors import UserError
 from steps_py.files import write_text
-from steps_py.jobs import Runner
+from steps_py.jobs import Runner, guarded_group
 from steps_py.tools import require
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -31,7 +30,7 @@ def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -
     """Run one pipe, and return the programs that failed, the likely culprit first."""
     commands = [command.split() for command in line.split(" | ")]
     processes: list[subprocess.Popen[bytes]] = []
-    try:
+    with ExitStack() as reaper, guarded_group() as (group, _):
         for command in commands:
             source = processes[-1].stdout if processes else None
             processes.append(
@@ -42,19 +41,16 @@ def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -
                     stdin=source or subprocess.PIPE,
                     stdout=log if command is commands[-1] else subprocess.PIPE,
                     stderr=log,
+                    process_group=group,
                 )
             )
+            reaper.callback(processes[-1].wait)
             if source:
                 source.close()
         assert processes[0].stdin
         with suppress(BrokenPipeError), processes[0].stdin as first:
             first.writelines(feed)
         codes = [process.wait() for process in processes]
-    except BaseException:
-        for process in processes:
-            process.kill()
-            process.wait()
-        raise
     failed = [(code, command[0]) for code, command in zip(codes, commands, strict=True) if code]
     return [name for _, name in sorted(failed, key=lambda failure: failure[0] == -SIGPIPE)]
 
@@ -87,9 +83,7 @@ class Job:
         script = re.sub(r"\n\s*(\\|(?=\|))", " ", self.script)
         script = re.sub(r"counted:(\S+)", rf"ark,scp:\1,{index.name}", script)
         self.log.parent.mkdir(exist_ok=True)
-        with self.log.open("ab", buffering=0) as log:
-            fcntl.flock(log, fcntl.LOCK_EX)  # waits for any program that outlived a killed run
-            log.truncate(0)
+        with self.log.open("wb", buffering=0) as log:
             for n, line in enumerate(" ".join(words) for s in script.splitlines() if (words := s.split())):
                 log.write(f"# {line}\n".encode())
                 if failed := _pipe(line, self.folder, log, () if n else self.feed()):

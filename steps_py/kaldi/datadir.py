@@ -72,7 +72,9 @@ def _seconds(value: float) -> str:
     return f"{value:.7f}".rstrip("0").rstrip(".")
 
 
-def _write(folder: Path, utterances: Sequence[Utterance]) -> None:
+def write_tables(folder: Path, utterances: Sequence[Utterance]) -> None:
+    """Write a data dir's files into a folder that may hold others."""
+
     def table(name: str, rows: Iterable[tuple[str, str]]) -> None:
         write_text(folder / name, "".join(f"{key} {value}".rstrip() + "\n" for key, value in rows))
 
@@ -89,7 +91,8 @@ def _write(folder: Path, utterances: Sequence[Utterance]) -> None:
     speakers = _speakers(kept)
     table("wav.scp", ((name, entry) for name, (entry, _) in recordings.items()))
     table("reco2dur", ((name, _seconds(length)) for name, (_, length) in recordings.items()))
-    table("text", ((u.id, " ".join(u.text.split())) for u in kept))
+    if any(u.text for u in kept):
+        table("text", ((u.id, " ".join(u.text.split())) for u in kept))
     table("utt2dur", ((u.id, _seconds(u.end - u.start)) for u in kept))
     table("utt2spk", ((name, speaker) for speaker, ids in speakers.items() for name in ids))
     table("spk2utt", ((speaker, " ".join(ids)) for speaker, ids in speakers.items()))
@@ -99,4 +102,4 @@ def _write(folder: Path, utterances: Sequence[Utterance]) -> None:
 
 def write_data_dir(folder: Path, utterances: Sequence[Utterance]) -> None:
     """Audio that Kaldi cannot read as it is, such as one channel of several, is named by a sox command."""
-    build(folder, digest(VERSION, utterances_key(utterances)), lambda: _write(folder, utterances))
+    build(folder, digest(VERSION, utterances_key(utterances)), lambda: write_tables(folder, utterances))

@@ -142,7 +142,7 @@ class Features:
         seconds = sum(u.end - u.start for u in self.utterances) * len(self.speeds)
         count = min(MAX_JOBS, 2 * max(1, math.ceil(seconds / JOB_SECONDS / 2)))
         volumes = random.Random(self.volume_seed)
-        jobs = defaultdict(list)
+        jobs: dict[int, list[Item]] = defaultdict(list)
         for n, (piece, speed) in enumerate(pieces):
             volume = 1 if self.volume_seed is None else volumes.uniform(*VOLUMES)
             jobs[n % count + 1] += [Item(n, utterance, speed, volume) for utterance in piece]

@@ -82,14 +82,14 @@ class Search(Settings):
     """Search beam."""
     lattice_beam: float = Field(6, gt=0)
     """Paths this much worse than the best stay in the lattice."""
-    max_active: int = Field(7000, gt=200)
+    max_active: int = Field(7000, ge=10)
     """Most states alive in a frame."""
 
 
 class FirstSearch(Search):
     beam: float = Field(10, gt=0)
     """Search beam."""
-    max_active: int = Field(2000, gt=200)
+    max_active: int = Field(2000, ge=10)
     """Most states alive in a frame."""
 
 
