@@ -104,7 +104,7 @@ def test_recorded_speech_follows_a_transcript_and_is_never_reused(hiss, tmp_path
     turns, noise = tmp_path / "turns.stm", tmp_path / "noise.wav"
     turns.write_text("".join(f"x 1 {name} {t} {t + 1.5} w\n" for t in range(0, 300, 3) for name in "ab"))
     soundfile.write(noise, np.sin(2 * np.pi * 1000 * np.arange(8000) / 8000) / 2, 8000)
-    chosen = settings(eval=ONE, speech=hiss, turns=[turns], steady_noise=noise)
+    chosen = settings(eval=ONE, speech=hiss, turns=[turns], steady_noise=noise, snr=(10, 10))
     simulate(chosen, tmp_path / "out", Runner(1))
     (dev,), (held_out,) = read_corpus(tmp_path / "out").sets.values()
     assert {entry.speaker for entry in dev.entries} == {"P01", "P02"}

@@ -44,7 +44,7 @@ class SimulationSettings(Settings):
     """Kitchen, dining and living room have U01, U03 and U06; with 2, also U02, U04 and U05."""
     t60: tuple[T60, T60] = (0.3, 0.6)
     """The range of the rooms' reverberation times, in seconds."""
-    snr: tuple[Decibels, Decibels] = (12, 20)
+    snr: tuple[Decibels, Decibels] = (20, 28)
     """The range, over rooms, of one talker's power over that of the two noise sources, in dB."""
     steady_noise: Path | None = None
     """A recording for the steady source. Without it, synthetic hum and hiss."""
