@@ -1,7 +1,7 @@
 """A block step's output as a `Source`: which blocks there are, how one is made, and how they join."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,13 @@ class Tiling:
 
     def tile(self, index: int) -> Span:
         return Span(index * self.size, self.length if index == self.count - 1 else (index + 1) * self.size)
+
+
+@lru_cache(maxsize=1)
+def _load_analysis(path: Path) -> Analysis:
+    """An analysis grows with the recording, so it is not loaded again for each block."""
+    with np.load(path) as stored:
+        return dict(stored)
 
 
 @dataclass(frozen=True)
@@ -102,10 +109,7 @@ class Enhanced:
         return self.block_path(0).with_name(f"analysis-{index}.npz")
 
     def analysis(self, index: int) -> Analysis:
-        if not isinstance(self.step, AnalysingStep):
-            return {}
-        with np.load(self.analysis_path(index)) as stored:
-            return dict(stored)
+        return _load_analysis(self.analysis_path(index)) if isinstance(self.step, AnalysingStep) else {}
 
     def make_analysis(self, index: int, context: Context) -> Analysis:
         assert isinstance(self.step, AnalysingStep)
