@@ -30,7 +30,7 @@ mixes:
     - {device: worn, ratio: 1}
     - {device: array, ratio: 1}
   gss:
-    - {device: array, arrays: [U01], end: 33%, frontend: gss}
+    - {device: array, ratio: 1, frontend: gss}
 
 scoring:
   baseline: beamformit

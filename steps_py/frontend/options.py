@@ -26,8 +26,11 @@ Options = TypeVar("Options", bound=FrontendOptions)
 def split_options(
     kind: type[Options], configured: Mapping[str, Any], forced: Mapping[str, Any]
 ) -> tuple[Options, Catalogue]:
-    """Parse a config file's values and those of `--set`. A key that names a step holds its settings."""
-    values = merge(configured, forced)
+    """Parse a config file's values and those of `--set`.
+
+    A key that names a step holds its settings. A key set to `null` goes back to its defaults.
+    """
+    values = {key: value for key, value in merge(configured, forced).items() if value is not None}
     plugins = parse(FrontendOptions, {"plugins": values.get("plugins", {})}).plugins
     steps = {*BUILT_IN, *plugins}
     for key, value in values.items():
@@ -36,5 +39,8 @@ def split_options(
         if key in steps and not isinstance(value, dict):
             raise UserError(f"{key}: expected the step's settings, as in {key}.NAME=VALUE")
     options = parse(kind, {key: value for key, value in values.items() if key not in steps})
-    low, high = ({key: layer[key] for key in steps & layer.keys()} for layer in (configured, forced))
+    low, high = (
+        {key: layer.get(key) or {} for key in steps & values.keys() & layer.keys()}
+        for layer in (configured, forced)
+    )
     return options, Catalogue.load(options.plugins, options.presets, low, high)

@@ -1,0 +1,24 @@
+# The same tables on the real corpus, at the sizes of Kaldi's recipe. The TDNNs need a CUDA build of Kaldi.
+extends: tables.yaml
+kaldi: null # back to the full-size defaults
+
+models:
+  gmm_gss: null
+  gmm_raw: {aligner: null}
+  gmm_beamformit: {aligner: null}
+
+mixes:
+  # Kaldi's baseline: both worn channels, and 100,000 array utterances.
+  baseline:
+    - {device: worn}
+    - {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000}
+  # The baseline as the paper describes it: --set models.gmm.mix=paper_baseline --set models.tdnn.mix=paper_baseline
+  paper_baseline:
+    - {device: worn, count: 61349}
+    - {device: array, arrays: [U01, U02, U04, U05, U06], count: 38651}
+  wpe_living:
+    - {device: array, arrays: [U06], start: -3600, frontend: paper_wpe}
+  matched_raw:
+    - {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000}
+  matched_beamformit:
+    - {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000, frontend: paper_beamformit}

@@ -1,0 +1,54 @@
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from steps_py.audio import Recording
+from steps_py.corpus.model import Entry, Party
+from steps_py.errors import UserError
+from steps_py.recipe.mixes import draw
+from steps_py.recipe.settings import Part
+
+
+def party(name, arrays):
+    """1,000 s, with an utterance every 10 s."""
+
+    def device(channels):
+        return Recording((Path("unused.wav"),), 16000, channels, 16_000_000, name)
+
+    times = [(10.0 * n, 10.0 * n + 2) for n in range(100)]
+    entries = [Entry("P01", "yes", t, dict.fromkeys(arrays, t), id=f"{name}-{t[0]}") for t in times]
+    return Party(name, {array: device(4) for array in arrays}, {"P01": device(2)}, entries)
+
+
+PARTIES = [party("S01", ["U01", "U06"]), party("S02", ["U01"])]
+
+
+def drawn(every_channel=False, seed=0, **part):
+    picks = draw(Part(**part), PARTIES, every_channel, seed)
+    return [(s.party, s.device, s.span.start // 16000, channel) for s, channel in picks]
+
+
+def test_unenhanced_audio_offers_every_channel_once():
+    assert len(set(drawn(True, device="array"))) == 3 * 100 * 4
+    assert Counter(pick[3] for pick in drawn(True, device="worn")) == {0: 200, 1: 200}
+    assert len(drawn(device="array")) == 300
+
+
+@pytest.mark.parametrize("start", [600, -400, "60%"])
+def test_a_time_range_in_seconds_from_the_end_or_as_a_share(start):
+    assert drawn(device="array", arrays="U06", start=start, end="90%") == [
+        ("S01", "U06", t, 0) for t in range(600, 900, 10)
+    ]
+
+
+def test_a_count_or_a_ratio_is_a_seeded_draw_without_repeats():
+    picks = drawn(True, device="array", count=250)
+    assert len(set(picks)) == 250
+    assert {pick[3] for pick in picks} == {0, 1, 2, 3}
+    assert picks == drawn(True, device="array", ratio=1.25) != drawn(True, 1, device="array", count=250)
+
+
+def test_an_array_that_no_party_has_is_refused():
+    with pytest.raises(UserError, match="U6"):
+        drawn(device="array", arrays="U6")
