@@ -2,16 +2,19 @@
 
 import re
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 
 from steps_py.errors import UserError
 from steps_py.jobs import JobSettings, Runner
 
 
-def named_log(error):
-    return Path(re.search(r".*see (.*_log\.out)", str(error.value))[1])
+def named_log(message):
+    return Path(re.search(r".*see (.*_log\.out)", message)[1])
 
 
 def shell_jobs(runner, scripts, folder):
@@ -47,5 +50,49 @@ def test_a_failed_job_names_its_log_and_spares_the_others(slurm, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     with pytest.raises(UserError, match="CalledProcessError") as error:
         shell_jobs(slurm, ["echo out of luck >&2; exit 3", "touch b", "touch c"], tmp_path / "log")
-    assert "out of luck" in named_log(error).read_text()
+    assert "out of luck" in named_log(str(error.value)).read_text()
     assert (tmp_path / "b").exists() and (tmp_path / "c").exists()
+
+
+FLAKY = """
+import os, subprocess, time
+from pathlib import Path
+from steps_py.frontend.step import BlockStep
+
+class Flaky(BlockStep):
+    def block_seconds(self):
+        return 1.0
+
+    def process(self, source, span, analysis, context):
+        block = round(span.start / source.rate)
+        with open("calls", "a") as calls:
+            print(block, file=calls)
+        if block == 3 and Path("fail").exists():
+            raise MemoryError("out of luck")
+        if block == 3 and Path("cancel").exists():
+            subprocess.run(["scancel", "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ)])
+            time.sleep(100)
+        return source.read(span) / 2
+"""
+
+
+@pytest.mark.parametrize("trouble", ["fail", "cancel"])
+def test_enhancement_redoes_the_lost_job_alone_and_equals_a_local_run(slurm, tmp_path, trouble):
+    soundfile.write(tmp_path / "in.wav", np.random.default_rng(0).uniform(-0.3, 0.3, (64000, 2)), 16000)
+    (tmp_path / "flaky.py").write_text(FLAKY)
+    command = [sys.executable, "-m", "steps_py", "enhance", "--frontend=wpe+flaky", "--nj=2", "in.wav"]
+    command += ["--set=plugins.flaky=flaky.py:Flaky"]
+    on_slurm = [*command, "--set=jobs.backend=slurm", "--cache=cache", "-o", "slurm.wav"]
+
+    (tmp_path / trouble).touch()
+    failed = subprocess.run(on_slurm, cwd=tmp_path, capture_output=True, text=True)
+    assert failed.returncode == 1 and not (tmp_path / "slurm.wav").exists()
+    (line,) = failed.stderr.splitlines()
+    assert ("out of luck" if trouble == "fail" else "CANCELLED") in named_log(line).read_text()
+
+    (tmp_path / trouble).unlink()
+    (tmp_path / "calls").unlink()
+    subprocess.run(on_slurm, cwd=tmp_path, check=True)
+    assert (tmp_path / "calls").read_text() == "3\n"
+    subprocess.run([*command, "-o", "local.wav"], cwd=tmp_path, check=True)
+    assert (tmp_path / "slurm.wav").read_bytes() == (tmp_path / "local.wav").read_bytes()
