@@ -1,0 +1,190 @@
+"""The guided mixture of complex angular central Gaussians (Ito et al. 2016; Boeddeker et al. 2018).
+
+A Hermitian matrix is packed as the sum of its real and imaginary parts: D * D real numbers that keep its
+inner products. With each observation's outer product in that form, the E-step and the M-step are one real
+single-precision matrix product each. The model is unchanged by a linear map of the channels, so each band
+is whitened in double first, which is what makes single precision safe on small arrays.
+
+`activity` (K, T) says which classes may be active in each frame. A frame with none has masks of zero.
+"""
+
+from itertools import pairwise
+
+from steps_py.dsp.backend import Array, namespace, on_gpu
+from steps_py.dsp.beamform import TINY, covariance, load, power
+
+_CACHE_BYTES = 2**21
+_SHARED_BYTES = 2**26
+_GPU_BYTES = 2**31
+
+# The adaptive mixture's constants were chosen on simulated parties.
+SHARED_BANDS = 192
+NOISE_QUANTILE = 0.2
+HALF_TRUST_SNR = 5.0
+NOISE_PRIOR, NOISE_PRIOR_SLOPE = 1.5, 0.15
+LEAST_PRIOR = 0.03
+STATIC_ITERATIONS = 2
+DISTANT_WEIGHT = 0.2
+
+
+def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
+    """Masks (F, K, T) for spectra (F, D, T), from a mixture of its own in each band, as in pb_chime5.
+
+    The classes start from `activity` and are held to it while they are fitted, but not in the last E-step.
+    """
+    xp = namespace(Y)
+    F, D, T = Y.shape
+    gate = xp.astype(activity, xp.float32)
+    start, heard = _shares(gate), xp.max(gate, axis=0, keepdims=True)
+    masks = xp.empty((F, *gate.shape), dtype=xp.float32, device=Y.device)
+    for bands in _chunks(Y):
+        outer, lengths = _outer_products(Y[bands])
+        scatter, counts = (start * lengths) @ outer.mT, xp.sum(start, axis=-1)[:, None]
+        for left in reversed(range(iterations)):
+            # A class's weight goes into the scale of its precision, which spares a pass over the frames.
+            model = _precisions(scatter, 1e-5, xp.complex128) * (_shares(counts) + 1e-10) ** (-1 / D)
+            closeness = (gate if left else heard) / (model @ outer)
+            shares = _shares(_densities(closeness, D))
+            if left:
+                shares *= closeness
+                scatter = shares @ outer.mT
+                counts = xp.sum(scatter * model, axis=-1, keepdims=True)
+        masks[bands] = shares
+    return masks
+
+
+def adaptive_posteriors(Y: Array, activity: Array, iterations: int = 5, segment: int = 32) -> Array:
+    """Masks (F, K, T) for spectra (F, D, T), from a mixture that follows the talkers. The last class is noise.
+
+    A class's weight changes with each frame and is shared by neighbouring bands. Bins near the noise floor
+    count for little in the fit. After the first iterations, each `segment` frames have spatial covariances
+    of their own, which lean on those of their neighbours and of the whole.
+    """
+    xp = namespace(Y)
+    F, D, T = Y.shape
+    segments = -(-T // segment)
+    padded = segments * -(-T // segments)
+    gate = xp.zeros((activity.shape[0], padded), dtype=xp.float32, device=Y.device)
+    gate[:, :T] = xp.astype(activity, xp.float32)
+    heard = xp.nonzero(xp.max(gate, axis=0))[0]
+    masks = xp.zeros((F, *activity.shape), dtype=xp.float32, device=Y.device)
+    count = -(-F // max(1, min(SHARED_BANDS, _SHARED_BYTES // (4 * D * D * T))))
+    for low, high in pairwise(F * n // count for n in range(count + 1)) if heard.shape[0] else ():
+        part = xp.concat([Y[low:high], xp.zeros_like(Y[low:high, :, : padded - T])], axis=-1)
+        masks[low:high] = _adapt(part, gate, heard, iterations, segments)[..., :T]
+    return masks
+
+
+def _adapt(Y: Array, gate: Array, heard: Array, iterations: int, segments: int) -> Array:
+    """`adaptive_posteriors` for bands that share their weights, and frames that make whole segments."""
+    xp = namespace(Y)
+    fits = [_Fit(Y[bands], gate, heard) for bands in _chunks(Y)]
+    index = xp.arange(segments, dtype=xp.float32, device=Y.device)
+    nearness = xp.exp(-abs(index - index[:, None])) + DISTANT_WEIGHT / segments
+    prior = xp.ones_like(gate)
+    for done in range(iterations):
+        pooling = nearness if done >= STATIC_ITERATIONS else nearness[:1, :1]
+        total = sum(fit.iterate(prior, pooling) for fit in fits)
+        prior = total / Y.shape[0] + LEAST_PRIOR
+    return xp.concat([fit.masks for fit in fits])
+
+
+class _Fit:
+    """The adaptive mixture's state in as many bands as fit in the cache."""
+
+    def __init__(self, Y: Array, gate: Array, heard: Array) -> None:
+        xp, self.channels, self.gate = namespace(Y), Y.shape[1], gate
+        self.outer, lengths = _outer_products(Y)
+        level = xp.astype(xp.sum(power(Y), axis=1, keepdims=True), xp.float32)
+        sample = xp.sort(xp.take(level, heard[::4], axis=-1), axis=-1, stable=False)
+        floor = sample[..., int(NOISE_QUANTILE * sample.shape[-1]), None]
+        snr = level / (floor + 1e-12 * sample[..., -1:] + TINY)
+        self.trust = snr / (snr + HALF_TRUST_SNR)
+        self.noise_prior = NOISE_PRIOR * (2 / (1 + snr)) ** NOISE_PRIOR_SLOPE
+        self.masks = self._posterior(gate * xp.ones_like(level))
+        self.weights = self.masks * (lengths * self.trust)
+
+    def iterate(self, prior: Array, pooling: Array) -> Array:
+        """An M-step and an E-step. `pooling` (S, S) mixes the segments. Returns the masks' sum over bands."""
+        xp = namespace(prior)
+        (F, K, T), S = self.masks.shape, pooling.shape[0]
+        outer = xp.permute_dims(xp.reshape(self.outer, (F, -1, S, T // S)), (0, 2, 1, 3))
+        scatter = xp.permute_dims(xp.reshape(self.weights, (F, K, S, -1)), (0, 2, 1, 3)) @ outer.mT
+        scatter = xp.reshape(pooling @ xp.reshape(scatter, (F, S, -1)), scatter.shape)
+        forms = _precisions(scatter, 4e-4, xp.complex64) @ outer
+        closeness = self.gate / xp.reshape(xp.permute_dims(forms, (0, 2, 1, 3)), (F, K, T))
+        self.masks = self._posterior(_densities(closeness, self.channels) * prior)
+        closeness *= self.trust
+        closeness *= self.masks
+        self.weights = closeness
+        return xp.sum(self.masks, axis=0)
+
+    def _posterior(self, joint: Array) -> Array:
+        joint[:, -1:] *= self.noise_prior
+        return _shares(joint)
+
+
+def _chunks(Y: Array) -> list[slice]:
+    F, D, T = Y.shape
+    step = max(1, (_GPU_BYTES if on_gpu(Y) else _CACHE_BYTES) // (4 * D * D * T))
+    return [slice(f, f + step) for f in range(0, F, step)]
+
+
+def _outer_products(Y: Array) -> tuple[Array, Array]:
+    """Packed outer products (F, D * D, T) of the whitened directions, and their former lengths (F, 1, T)."""
+    xp = namespace(Y)
+    F, D, T = Y.shape
+    Y = xp.astype(Y * (xp.sum(power(Y), axis=1, keepdims=True) + TINY) ** -0.5, xp.complex128)
+    whitener = xp.linalg.inv(xp.linalg.cholesky(load(covariance(Y), 1e-10)))
+    U = xp.astype(whitener @ Y, xp.complex64)
+    lengths = xp.sum(power(U), axis=1, keepdims=True) + 1e-12
+    scale = lengths**-0.5
+    a, b = (xp.real(U) + 1e-6) * scale, xp.imag(U) * scale  # the offset gives silence a direction
+    outer = (a + b)[:, :, None] * a[:, None]
+    outer += (b - a)[:, :, None] * b[:, None]
+    return xp.reshape(outer, (F, D * D, T)), lengths
+
+
+def _precisions(scatter: Array, loading: float, dtype: object) -> Array:
+    """The inverses of packed matrices (..., D * D), packed and scaled to a determinant of one.
+
+    Gauss-Jordan elimination on all of them at once: LAPACK spends ten times as long on calls this small.
+    """
+    xp, D = namespace(scatter), round(scatter.shape[-1] ** 0.5)
+    M = xp.empty((D, D, *scatter.shape[:-1]), dtype=scatter.dtype, device=scatter.device)
+    M[...] = xp.reshape(xp.moveaxis(scatter, -1, 0), M.shape)
+    M *= D / (sum(M[d, d] for d in range(D)) + TINY)
+    turned = xp.moveaxis(M, 0, 1)
+    B = xp.empty(M.shape, dtype=dtype, device=M.device)
+    xp.real(B)[...], xp.imag(B)[...] = M + turned, M - turned
+    log_determinant = 0
+    for d in range(D):
+        pivot = xp.real(B[d, d]) + 2 * loading
+        log_determinant = log_determinant + xp.log(pivot)
+        column = xp.asarray(B[:, d], copy=True)
+        B[:, d] = 0
+        B[d, d] = 1
+        row = B[d] * (1 / pivot)
+        B -= column[:, None] * row
+        B[d] = row
+    packed = xp.astype((xp.real(B) + xp.imag(B)) * xp.exp(log_determinant / D), xp.float32, copy=False)
+    inverses = xp.empty_like(scatter)
+    inverses[...] = xp.moveaxis(xp.reshape(packed, (D * D, *scatter.shape[:-1])), 0, -1)
+    return inverses
+
+
+def _densities(closeness: Array, D: int) -> Array:
+    """The reciprocal quadratic forms (F, K, T) to the power D, up to a factor that the classes share."""
+    xp = namespace(closeness)
+    if D > 4:  # higher powers would leave the range of single precision
+        closeness = closeness / (xp.max(closeness, axis=1, keepdims=True) + TINY)
+        closeness = xp.where(closeness > 1e-20 ** (1 / D), closeness, 0.0)
+    result = closeness
+    for bit in f"{D:b}"[1:]:
+        result = result * result * closeness if bit == "1" else result * result
+    return result
+
+
+def _shares(x: Array) -> Array:
+    """(..., K, T), scaled to sum to one over the classes."""
+    return x * (1 / (namespace(x).sum(x, axis=-2, keepdims=True) + TINY))
