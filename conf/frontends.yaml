@@ -38,6 +38,8 @@ paper_beamformit_rnmf_nmf:
 paper_mvdr:
   help: MVDR from the silence of each 2 minutes, steered by BeamformIt's delays.
   chain: mvdr
+  set:
+    mvdr: {window_ms: 64, hop_ms: 32, window: hamming, block_s: 120, refinements: 0, speech_share: 0, loading: 1.0e-6}
 
 paper_rnmf_nmf_mvdr:
   help: R-NMF+NMF on each channel, then MVDR.
@@ -64,3 +66,9 @@ paper_wpe_rnmf_beamformit:
   chain: paper_wpe+rnmf+paper_beamformit
   set:
     rnmf: {<<: [*resynthesis, *decay], block_s: 10}
+
+pb_chime5:
+  help: Guided source separation as pb_chime5 does it, for each utterance with 15 s of context.
+  chain: gss
+  set:
+    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1}

@@ -32,5 +32,19 @@ mixes:
   gss:
     - {device: array, ratio: 1, frontend: gss}
 
+kaldi:
+  lang: {vocabulary: training, word_positions: false}
+  gmm:
+    leaves: [300, 400, 500]
+    gaussians: [500, 2000, 3000, 4000]
+    iterations: [16, 10, 10, 10]
+    realignments: 1
+    mono_utterances: 600
+  decode:
+    first_pass: {beam: 8, lattice_beam: 2, max_active: 60}
+    gmm: {beam: 11, lattice_beam: 3, max_active: 250}
+    tdnn: {beam: 12, lattice_beam: 4, max_active: 1000}
+    lm_weights: [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+
 scoring:
   baseline: beamformit

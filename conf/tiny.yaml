@@ -10,7 +10,6 @@ models:
   tdnn: {kind: tdnn, mix: baseline, aligner: gmm, frontends: [worn, gss]}
 
 kaldi:
-  lang: {vocabulary: training, word_positions: false}
   gmm: {leaves: [100, 100, 100], gaussians: [200, 200, 200, 200], iterations: [8, 3, 3, 3], realignments: 1}
   tdnn:
     layers: [[0], [-1, 0, 1], [-3, 0, 3]]
@@ -25,10 +24,6 @@ kaldi:
     frames_per_job: 20000
     minibatch: 8
     ivector: {dim: 4, gaussians: 8, iterations: 2, share: 0.5}
-  decode:
-    first_pass: {beam: 8, lattice_beam: 3, max_active: 300}
-    gmm: {beam: 10, lattice_beam: 3, max_active: 500}
-    tdnn: {beam: 10, lattice_beam: 3, max_active: 500}
 
 scoring:
   baseline: raw
