@@ -55,11 +55,12 @@ def wpe(Y: Array, taps: int = 10, delay: int = 3, iterations: int = 3, *, stride
 
 
 def _windows(x: Array, size: int, step: int, axis: int) -> Array:
-    """A view with a window every `step` along `axis`, on a new last axis. The array API has none."""
+    """A view of contiguous `x` with a window every `step` along `axis`, on a new last axis."""
     if not isinstance(x, np.ndarray):
         return x.unfold(axis, size, step)
-    view = np.lib.stride_tricks.sliding_window_view(x, size, axis)
-    return view[(slice(None),) * axis + (slice(None, None, step),)]
+    shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
+    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
+    return np.ndarray(shape, x.dtype, x, strides=strides)
 
 
 def _as_real(M: Array) -> Array:
@@ -106,22 +107,26 @@ class _Bands:
         """The filter (F, D, taps * D) that best predicts `residual`, frames weighted by its inverse power."""
         xp, used = self.xp, slice(None, None, self.stride)
         residual, past, turned = residual[:, used], self.past[:, :, used], self.turned[:, :, used]
-        F, D, N = len(residual), residual.shape[2] // 2, past.shape[3]
+        (F, _, L, N, J), D = past.shape, residual.shape[2] // 2
         power = xp.sum(residual * residual, axis=2, keepdims=True)
         peak = xp.max(power, axis=(1, 3), keepdims=True) + xp.finfo(power.dtype).tiny
         weights = self.live[:, used] / (power / peak + _POWER_FLOOR)
 
+        # One band at a time on a CPU. The residual rides along under the past, to share its products.
+        group = F if on_gpu(power) else 1
+        weighted = xp.empty((group, L, N + 2 * D, J), dtype=power.dtype, device=power.device)
+        sums = xp.empty((F, 2, N + 2 * D, N), dtype=xp.float64, device=power.device)
+        for f in (slice(start, start + group) for start in range(0, F, group)):
+            xp.multiply(residual[f], weights[f], out=weighted[:, :, N:])
+            for part in range(2):
+                xp.multiply(past[f, part], weights[f], out=weighted[:, :, :N])
+                sums[f, part] = xp.sum(weighted @ turned[f, part], axis=1)
+
         # a (a - b)' + b (a + b)' has the covariance's real part as its symmetric half, and its imaginary
         # part as the rest: two real products where the complex one takes four.
-        both = xp.zeros((F, N, N), dtype=xp.float64, device=power.device)
-        for f in [slice(None)] if on_gpu(power) else range(F):
-            for part in range(2):
-                both[f] += xp.sum((past[f, part] * weights[f]) @ turned[f, part], axis=-3)
+        both, cross = sums[:, 0, :N] + sums[:, 1, :N], sums[:, 0, N:] - 1j * sums[:, 1, N:]
         R = (0.5 + 0.5j) * both + (0.5 - 0.5j) * both.mT
-        cross = xp.astype(xp.sum((residual * weights)[:, None] @ turned, axis=2), xp.float64)
-        cross = cross[:, 0] - 1j * cross[:, 1]
         P = (0.5 + 0.5j) * (cross[:, :D] + 1j * cross[:, D:])
-
         loading = xp.finfo(power.dtype).eps * xp.linalg.trace(both) / N + 1e-30
         R = R + loading[:, None, None] * xp.eye(N, dtype=xp.float64, device=power.device)
         return xp.linalg.solve(R.mT, P.mT).mT

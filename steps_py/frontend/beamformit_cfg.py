@@ -37,14 +37,18 @@ def read_cfg(path: Path, settings: Collection[str]) -> dict[str, object]:
         match = re.fullmatch(r"(\w+)(?:\s*=\s*|\s+)(.*)", text)
         if not match:
             raise UserError(f"{where}: expected 'key = value'")
-        key, value = match.groups()
+        key, value = match[1].lower(), match[2].strip("\"'")
         if key in values:
             raise UserError(f"{where}: '{key}' is set twice")
         if key in _MUST_BE_OFF:
             if value != "0":
-                raise UserError(f"{where}: {_MUST_BE_OFF[key]} is not supported; set {key} = 0")
+                raise UserError(
+                    f"{where}: {key} must be 0, not '{value}': {_MUST_BE_OFF[key]} is not supported"
+                )
         elif key in settings:
             values[key] = value
         elif key not in _HARMLESS:
-            raise UserError(f"{where}: {unknown('option', key, [*settings, *_HARMLESS, *_MUST_BE_OFF])}")
+            raise UserError(f"{where}: {unknown('option', key, {*settings, *_HARMLESS, *_MUST_BE_OFF})}")
+    if not values:
+        raise UserError(f"{path}: holds no settings")
     return values

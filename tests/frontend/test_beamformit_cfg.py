@@ -43,6 +43,7 @@ def test_any_spacing_comments_and_harmless_options_are_accepted(tmp_path):
         ("do_compute_reference = 2", "do_compute_reference: .* less than or equal to 1"),
         ("window_size = soon", "window_size: .*integer"),
         ("nbest_amount = 2\nnbest_amount = 3", "set twice"),
+        ("# nothing", "holds no settings"),
         ("scroll_size", "expected 'key = value'"),
     ],
 )
