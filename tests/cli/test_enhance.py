@@ -1,0 +1,123 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from click.testing import CliRunner
+
+from steps_py import api
+from steps_py.cli.main import group
+from steps_py.errors import UserError
+
+NOISE = np.random.default_rng(0).integers(-3000, 3000, (32010, 4)) / 32768
+SAMPLES = np.stack([NOISE[n : n + 32000, 0] + NOISE[:32000, n] / 4 for n in range(4)], 1).round(4)
+RTTM = "SPEAKER in 1 0.10 0.90 <NA> <NA> 1 <NA> <NA>\nSPEAKER in 1 0.80 1.50 <NA> <NA> 13 <NA> <NA>\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Every test runs where a path would break if it became shell text."""
+    awkward = tmp_path / "café $HOME 'a\" b"
+    awkward.mkdir()
+    monkeypatch.chdir(awkward)
+    soundfile.write("in.wav", SAMPLES, 16000)
+    for n in range(4):
+        soundfile.write(f"in.CH{n + 1}.wav", SAMPLES[:, n], 16000)
+    (awkward / "in.rttm").write_text(RTTM)
+    return awkward
+
+
+def chime5(line):
+    result = CliRunner().invoke(group, line.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def read(path):
+    return soundfile.read(path, always_2d=True)[0]
+
+
+def test_files_channels_jobs_and_the_api_agree(folder):
+    before = set(folder.iterdir())
+    chime5("enhance --frontend wpe+beamformit in.wav -o a.wav --nj 1 --delays a.del")
+    chime5("enhance --frontend wpe+beamformit in.CH1.wav in.CH2.wav in.CH3.wav in.CH4.wav -o b.flac --nj 2")
+    np.testing.assert_array_equal(read("a.wav"), read("b.flac"))
+    np.testing.assert_allclose(
+        read("a.wav").T, api.enhance(read("in.wav").T, 16000, "wpe+beamformit"), atol=2e-5
+    )
+    assert {path.name for path in set(folder.iterdir()) - before} == {"a.wav", "a.del", "b.flac"}
+    delays = [int(word) for word in (folder / "a.del").read_text().splitlines()[3].split()[2::2]]
+    assert np.diff(delays).tolist() == [-1, -1, -1]
+
+
+def test_a_batch_and_its_shards_give_each_recording_once(folder):
+    (folder / "wav.scp").write_text("".join(f"r{n} {folder}/in.CH{n}.wav\n" for n in range(1, 5)))
+    chime5("enhance --frontend wpe wav.scp -o all --nj 2")
+    for shard in (1, 2, 3):
+        chime5(f"enhance --frontend wpe wav.scp -o part --shard {shard}/3 --nj 1")
+    whole = dict(line.split(" ", 1) for line in (folder / "all/wav.scp").read_text().splitlines())
+    parts = [
+        line.split(" ", 1) for scp in folder.glob("part/*/wav.scp") for line in scp.read_text().splitlines()
+    ]
+    assert sorted(name for name, _ in parts) == list(whole) == ["r1", "r2", "r3", "r4"]
+    for name, path in parts:
+        np.testing.assert_array_equal(read(path), read(whole[name]))
+
+
+def test_a_pipe_runs_only_when_asked(folder):
+    (folder / "wav.scp").write_text("r touch ran; cat in.wav |\n")
+    with pytest.raises(UserError, match="--run-pipes"):
+        chime5("enhance --frontend raw wav.scp -o out")
+    assert not (folder / "ran").exists()
+    chime5("enhance --frontend raw wav.scp -o out --run-pipes")
+    np.testing.assert_array_equal(read("out/wav/r.wav"), read("in.wav"))
+
+
+def test_gss_writes_a_file_for_each_turn_and_a_data_dir(folder):
+    for _ in range(2):
+        chime5("enhance --frontend gss --rttm in.rttm in.wav -o out")
+    files = dict(line.split(" ", 1) for line in (folder / "out/wav.scp").read_text().splitlines())
+    assert [len(read(path)) for path in files.values()] == [14400, 19200]
+    assert (folder / "out/utt2spk").read_text().split()[1::2] == ["1", "13"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--frontend wpe in.wav -o in.wav", "would replace an input"),
+        ("--frontend wpe in.wav -o ./link.wav", "would replace an input"),
+        ("--frontend mvdr in.wav -o out.wav --delays in.wav", "would replace an input"),
+        ("--frontend wpe in.wav -o out.mp3", r"must be a file whose name ends in \.wav"),
+        ("--frontend beamformit in.CH1.wav -o new/out.wav", r"in\.CH1\.wav: has one channel"),
+        ("--frontend wpe in.wav -o out.wav --delays out.del", "no step of wpe estimates delays"),
+        ("--frontend gss in.wav -o out", "give --rttm"),
+        ("--frontend wpe in.wav --rttm in.rttm -o out.wav", "would ignore them"),
+        ("--frontend gss in.wav --rttm late.rttm -o out", "after the audio's 2 s"),
+        ("--frontend wpe escape.scp -o out", "cannot be part of a file name"),
+        ("--frontend wpe absent.scp -o out", r"absent\.wav: no such file"),
+    ],
+)
+def test_a_refusal_changes_nothing(folder, line, message):
+    (folder / "link.wav").symlink_to("in.wav")
+    (folder / "late.rttm").write_text(RTTM.replace("0.80", "2.80"))
+    (folder / "escape.scp").write_text("../../r in.wav\n")
+    (folder / "absent.scp").write_text("a in.wav\nb absent.wav\n")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    with pytest.raises(UserError, match=message):
+        chime5(f"enhance {line}")
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_refusal_is_one_line_and_a_failure_status():
+    arguments = ["enhance", "--frontend", "wep", "in.wav", "-o", "out.wav"]
+    result = subprocess.run([sys.executable, "-m", "steps_py", *arguments], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (
+        1,
+        "error: unknown step or preset 'wep'; did you mean 'wpe'?\n",
+    )
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys, steps_py.cli.main; print(sorted({'numpy', 'pydantic', 'torch'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import pytest
+
+from steps_py.config import packaged
+from steps_py.errors import UserError
+from steps_py.kaldi.settings import KaldiSettings
+from steps_py.recipe.settings import load_recipe
+
+CLEAN = "frontends: [raw, wpe+mvdr]\nwpe:\n  taps: 12\n"
+
+
+def load(tmp_path, text, *lines):
+    (tmp_path / "my.yaml").write_bytes(text.encode())
+    return load_recipe(tmp_path / "my.yaml", lines, {})
+
+
+@pytest.mark.parametrize("name", ["mini", "tiny", "tables", "chime5"])
+def test_shipped_configs_decode_every_row_of_their_published_tables(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipe, catalogue = load_recipe(Path(f"conf/{name}.yaml"), [], {})
+    assert all(catalogue.chain(frontend) for frontend in recipe.frontends)
+    for table in published.tables if (published := recipe.scoring.read_published()) else ():
+        for row in table.rows:
+            assert row.frontend in (recipe.declared[row.model or table.model].frontends or recipe.frontends)
+            assert row.set == "dev" or row.frontend in recipe.eval_frontends
+
+
+def test_the_real_corpus_gets_full_size_models():
+    assert load_recipe(packaged("conf/chime5.yaml"), [], {})[0].kaldi == KaldiSettings()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("  ", "\t").replace(": 12", ":\t12"),
+        "\n\n" + CLEAN.replace("\n", "  \n\n"),
+        CLEAN.replace("[raw, wpe+mvdr]", "raw, wpe + mvdr, raw,"),
+    ],
+)
+def test_a_config_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
+    assert load(tmp_path, text) == load(tmp_path, CLEAN)
+
+
+def test_a_config_starts_from_the_default_one_and_set_has_the_last_word(tmp_path):
+    recipe, catalogue = load(tmp_path, CLEAN, "wpe.taps=7", "models.gmm_gss=null")
+    assert (list(recipe.declared), recipe.frontends) == (["gmm"], ("raw", "wpe+mvdr"))
+    assert catalogue.chain("wpe").links[0].step.taps == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fronteds: [raw]", "did you mean 'frontends'"),
+        ("wpe: {taps: 3}\nwpe: {delay: 2}", "my.yaml, line 2: 'wpe' is set twice"),
+        ("frontends: [raw", "my.yaml, line 1"),
+        ("- raw", "key: value"),
+        ("extends: my.yaml", "extends itself"),
+        ("kaldi: {gmm: {leafs: 3}}", "kaldi.gmm: unknown setting 'leafs'; did you mean 'leaves'"),
+        ("models: {big: {kind: tdnn}}", "needs an aligner"),
+        ("models: {big: {kind: gmm, retrains: gm}}", "did you mean 'gmm'"),
+        ("mixes: {m: [{device: array, count: 5, ratio: 1}]}", "count or ratio"),
+    ],
+)
+def test_refusals(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)
