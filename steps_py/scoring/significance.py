@@ -1,4 +1,5 @@
-"""How far a WER can be trusted: the bootstrap of Bisani and Ney (2004), over utterances.
+"""How far a WER can be trusted: intervals from the bootstrap of Bisani and Ney (2004), over utterances,
+and p from a permutation test, which holds however few the utterances are.
 
 Utterances are taken as independent. Those of one talker or room are not quite, so the figures describe
 these parties, and say nothing of how much another party would differ.
@@ -23,7 +24,7 @@ class Difference:
     low: float
     high: float
     p: float
-    """Two-sided; never below 2 / (RESAMPLES + 1)."""
+    """Two-sided; never below 1 / (RESAMPLES + 1)."""
 
     @property
     def significant(self) -> bool:
@@ -38,6 +39,14 @@ def _draws(size: int, seed: int) -> NDArray[np.float32]:
     for row in draws:
         row[:] = np.bincount(rng.integers(size, size=size), minlength=size)
     return draws
+
+
+@lru_cache(maxsize=2)
+def _swaps(size: int, seed: int) -> NDArray[np.float32]:
+    """-1 where a permutation (row) swaps the two systems' results for an utterance, and 1 elsewhere."""
+    return (
+        2 * np.random.default_rng([seed, 1]).integers(2, size=(RESAMPLES, size), dtype=np.int8) - 1
+    ).astype(np.float32)
 
 
 def _rates(errors: ArrayLike, words: ArrayLike, seed: int) -> NDArray[np.float64]:
@@ -61,11 +70,8 @@ def interval(errors: ArrayLike, words: ArrayLike, seed: int = 0) -> tuple[float,
 
 
 def paired_test(errors: ArrayLike, baseline: ArrayLike, words: ArrayLike, seed: int = 0) -> Difference:
-    """Compare two systems' errors on the same utterances, resampling both together."""
-    extra = np.asarray(errors) - np.asarray(baseline)
-    rates = _rates(extra, words, seed)
-    if np.count_nonzero(extra) < 6:  # even if all favour one side, a fair coin does that over 5% of the time
-        p = 1.0
-    else:
-        p = min(1.0, 2 * (1 + int(min((rates <= 0).sum(), (rates >= 0).sum()))) / (1 + len(rates)))
-    return Difference(float(100 * extra.sum() / np.sum(words)), *_bounds(rates), p)
+    """Compare two systems' errors on the same utterances: how often would swaps at random differ as much?"""
+    extra = np.subtract(errors, baseline, dtype=np.float32)
+    bounds, total = _bounds(_rates(extra, words, seed)), float(extra.sum())
+    as_large = np.count_nonzero(np.abs(_swaps(len(extra), seed) @ extra) >= abs(total))
+    return Difference(100 * total / float(np.sum(words)), *bounds, (1 + int(as_large)) / (1 + RESAMPLES))

@@ -9,12 +9,13 @@ from steps_py.scoring.results import System
 from steps_py.scoring.significance import LEVEL, RESAMPLES, Difference
 
 METHOD = (
-    f"Intervals and tests: a paired bootstrap over utterances, {RESAMPLES} resamples. A difference is in "
-    f"points of WER, and is marked * where p < {LEVEL}, with no correction for the number of rows. Each row "
-    "is tested against the baseline front end under the same model and, if its model is retrained, against "
-    "the baseline model on the same front end. Utterances are taken as independent, so the figures hold for "
-    "these parties; others may differ by more. CPU: the front end's seconds for each second of audio. "
-    "Kaldi's LM weight and insertion penalty are chosen on dev and reused on eval."
+    "Intervals come from a bootstrap over utterances and p from a paired permutation test, each of "
+    f"{RESAMPLES} draws. A difference is in points of WER, and is marked * where p < {LEVEL}, with no "
+    "correction for the number of rows. Each row is tested against the baseline front end under the same "
+    "model and, if its model is retrained, against the baseline model on the same front end. Utterances "
+    "are taken as independent, so the figures hold for these parties; others may differ by more. CPU: the "
+    "front end's seconds for each second of audio. Kaldi's LM weight and insertion penalty are chosen on "
+    "dev and reused on eval."
 )
 SPLIT_TITLES = {
     "room": "room",

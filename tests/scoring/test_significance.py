@@ -46,7 +46,7 @@ def test_pairing_finds_a_gain_that_the_intervals_hide():
 
 def test_no_difference_and_too_few_differences_prove_nothing():
     assert paired_test([1] * 50, [1] * 50, [4] * 50).p == 1
-    assert not paired_test([0, 0, 0], [3, 3, 3], [4, 4, 4]).significant
+    assert paired_test([0, 0, 0], [3, 3, 3], [4, 4, 4]).p == pytest.approx(2 / 2**3, abs=0.03)
 
 
 def test_resamples_without_words_are_left_out():
