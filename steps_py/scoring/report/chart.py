@@ -94,9 +94,11 @@ def cost_chart(systems: Sequence[System]) -> Chart | None:
             )
         )
         best = min(best, wer)
+    multiples = (1, 2, 5) if last - first <= 3 else (1,)
+    costs = [0, *(k * 10**n for n in range(first, last) for k in multiples), 10**last]
     return Chart(
         f"{systems[0].set}, {systems[0].model}",
-        [(FREE, "0")] + [(x(10**n), f"{10**n:g}") for n in range(first, last + 1)],
+        [(x(cost), f"{cost:g}") for cost in costs],
         [(y(n * step), f"{n * step:g}") for n in range(lowest, highest + 1)],
         marks,
     )
