@@ -100,6 +100,17 @@ def test_times_are_true_on_clocks_that_drift_and_drop_frames(hiss, tmp_path):
     assert np.mean([-0.005 < error < 0.03 for error in errors]) > 0.8
 
 
+@pytest.mark.parametrize("open_plan", [True, False])
+def test_arrays_in_other_rooms_hear_the_party_more_faintly(hiss, tmp_path, open_plan):
+    simulate(settings(speech=hiss, t60=(0.4, 0.4), open_plan=open_plan), tmp_path, Runner(1))
+    (party,) = read_corpus(tmp_path).sets["dev"]
+    levels = {True: [], False: []}
+    for array in party.arrays:
+        for segment in select.array_segments(party, array):
+            levels[array == segment.entry.ref].append(20 * np.log10(segment.audio.read(segment.span).std()))
+    assert 5 < np.mean(levels[True]) - np.mean(levels[False]) < 18
+
+
 def test_recorded_speech_follows_a_transcript_and_is_never_reused(hiss, tmp_path):
     turns, noise = tmp_path / "turns.stm", tmp_path / "noise.wav"
     turns.write_text("".join(f"x 1 {name} {t} {t + 1.5} w\n" for t in range(0, 300, 3) for name in "ab"))

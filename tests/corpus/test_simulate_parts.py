@@ -31,6 +31,14 @@ def test_responses_decay_at_t60_and_are_as_strong_as_image_sources_alone(t60):
     assert abs(20 * np.log10(ours[640:].std() / plain[640:].std())) < 1.5
 
 
+def test_directivity_raises_the_direct_path_alone():
+    acoustics, source = kitchen(0.4)
+    plain, facing = (acoustics.response(source, decibels)[0] for decibels in (0, 6))
+    added, distance = facing - plain, np.linalg.norm(source - acoustics.microphones[0])
+    assert np.linalg.norm(added) == pytest.approx(1 / distance, rel=0.05)
+    assert not added[round(distance / 343 * 16000) + 90 :].any()
+
+
 def test_the_tail_is_a_diffuse_field_at_both_ends():
     at_array, at_source = [], []
     for seed in range(20):
@@ -61,7 +69,7 @@ def test_the_pieces_of_a_moving_talkers_utterance_add_up_to_it():
     (walk,) = walks(rng, Room.draw(rng, "living", 0.4, 1), 1, 10, 5, 0.04)
     samples, total = rng.standard_normal(70001, np.float32), np.zeros(70101)
     pieces = list(_moving(conversation.Speech(100, 0, "", samples), walk))
-    for start, _, piece in pieces:
+    for start, _, piece, _ in pieces:
         total[start : start + len(piece)] += piece
     assert len({tuple(piece.position) for piece in pieces}) == 3
     np.testing.assert_allclose(total[100:], samples, atol=1e-5)

@@ -25,6 +25,7 @@ class Sound(NamedTuple):
     start: int
     position: Points
     samples: Samples
+    directivity: float = 0
 
 
 def _directions(count: int) -> Points:
@@ -69,26 +70,31 @@ class Acoustics:
         spectra = (self._field * self._phases(self._leaving @ source)).sum(axis=1)
         return fft.irfft(spectra, self.length) * self._tail_gain
 
-    def response(self, source: Points) -> Samples:
-        """(microphones, length)"""
+    def _images(self, source: Points, order: int) -> list[Samples]:
         size = self.room.size
         free_path = 2 * size.prod() / (size @ np.roll(size, 1))
         absorption = 1 - np.exp(-DECAY * free_path / SOUND_SPEED / self.room.t60)  # Eyring's formula
         pyroomacoustics.constants.set("num_threads", 1)  # the sums' rounding must not depend on the machine
         pyroomacoustics.constants.set("rir_hpf_enable", False)
-        box = pyroomacoustics.ShoeBox(
-            size, RATE, materials=pyroomacoustics.Material(float(absorption)), max_order=IMAGE_ORDER
-        )
+        material = pyroomacoustics.Material(float(absorption))
+        box = pyroomacoustics.ShoeBox(size, RATE, materials=material, max_order=order)
         box.add_microphone_array(self.microphones.T).add_source(source).compute_rir()
+        return [response for (response,) in box.rir]
+
+    def response(self, source: Points, directivity: float = 0) -> Samples:
+        """(microphones, length), with the direct path raised by `directivity` dB."""
         response = self.tail(source)
-        for row, (early,) in zip(response, box.rir, strict=True):
+        for row, early in zip(response, self._images(source, IMAGE_ORDER), strict=True):
             count = min(len(early), len(self._early_gain))
             row[:count] += early[:count] * self._early_gain[:count]
+        if directivity:
+            for row, direct in zip(response, self._images(source, 0), strict=True):
+                row[: len(direct)] += (10 ** (directivity / 20) - 1) * direct
         return response
 
     def add(self, out: Samples, sounds: Iterable[Sound]) -> None:
         """Add what the microphones hear of the sounds to `out`, (microphones, N)."""
-        for start, position, samples in sounds:
-            heard = signal.oaconvolve(samples[None], self.response(position), axes=1)
+        for start, position, samples, directivity in sounds:
+            heard = signal.oaconvolve(samples[None], self.response(position, directivity), axes=1)
             stretch = out[:, start : start + heard.shape[1]]
             stretch += heard[:, : stretch.shape[1]]

@@ -26,7 +26,7 @@ from steps_py.utterances import RATE
 
 ARRAY_GAIN, WORN_GAIN = 0.015, 0.05
 """From a talker's unit power to the files' scale."""
-DOOR_GAIN = 0.25
+DOOR_GAIN, OPEN_PLAN_GAIN = 0.25, 0.5
 WORN_OFFSET = 0.01
 """The worn devices are cut with the transcriber's times, so their clocks stay this close to those."""
 PAUSE = RATE // 2
@@ -42,6 +42,7 @@ class Visit:
     room: Room
     span: Span
     speeches: list[Speech]
+    sounds: list[Sound]
     acoustics: dict[str, Acoustics]
     heard: dict[str, Samples]
     """By each of the room's arrays, without the background."""
@@ -111,12 +112,13 @@ def _visits(plan: PartyPlan, length: int) -> Iterator[Visit]:
         rng = _rng(plan, name, "walks")
         ways = walks(rng, room, TALKERS, span.size / RATE, settings.move_seconds, settings.sway)
         sounds = [sound for speech in speeches for sound in _moving(speech, ways[speech.talker])]
+        sounds = [sound._replace(directivity=settings.directivity) for sound in sounds]
         sounds += _noises(plan, room, span.size)
         acoustics = {array: Acoustics(_rng(plan, array), room, mics) for array, mics in room.arrays.items()}
         heard = {array: np.zeros((len(mics), span.size), np.float32) for array, mics in room.arrays.items()}
         for array in room.arrays:
             acoustics[array].add(heard[array], sounds)
-        yield Visit(room, span, speeches, acoustics, heard)
+        yield Visit(room, span, speeches, sounds, acoustics, heard)
 
 
 def _level(samples: Samples, gain: float) -> np.float32:
@@ -125,14 +127,22 @@ def _level(samples: Samples, gain: float) -> np.float32:
 
 
 def _array_sound(plan: PartyPlan, visits: list[Visit], home: Visit, array: str, lead: int) -> Samples:
-    """An array hears the party in its own room, and otherwise muffled, through the door."""
+    """An array hears the party in its own room, and more faintly from the others."""
     acoustics = home.acoustics[array]
     sound = noise.background(_rng(plan, array, "background"), acoustics, lead + visits[-1].span.stop)
     party = sound[:, lead:]
     party[:, slice(*home.span)] += home.heard[array]
     muffle = (DOOR_GAIN * np.array([0.25, 0.5, 0.25])).astype(np.float32)
     for visit in visits:
-        if visit is not home:
+        if visit is home:
+            continue
+        if plan.settings.open_plan:
+            scale, gain = home.room.size / visit.room.size, np.float32(OPEN_PLAN_GAIN)
+            moved = (
+                Sound(visit.span.start + s.start, s.position * scale, s.samples * gain) for s in visit.sounds
+            )
+            acoustics.add(party, moved)
+        else:
             leak = signal.convolve(visit.heard[visit.reference][0], muffle, "same", "direct")
             acoustics.add(party, [Sound(visit.span.start, home.room.door, leak)])
     return sound
@@ -144,7 +154,8 @@ def _worn_sound(plan: PartyPlan, visits: list[Visit], talker: int, lead: int) ->
     ears = _rng(plan, "ears", talker).uniform(0.85, 1.15, (2, 1)).astype(np.float32)
     for visit in visits:
         stretch, room = sound[:, lead:][:, slice(*visit.span)], visit.heard[visit.reference][::3]
-        talker_power = np.square(visit.acoustics[visit.reference].response(visit.room.size / 2)[0]).sum()
+        response = visit.acoustics[visit.reference].response(visit.room.size / 2, plan.settings.directivity)
+        talker_power = np.square(response[0]).sum()
         stretch += room * np.float32(10 ** (-plan.settings.crosstalk / 20) / np.sqrt(talker_power))
         for speech in visit.speeches:
             if speech.talker == talker:

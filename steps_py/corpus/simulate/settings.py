@@ -39,7 +39,11 @@ class SimulationSettings(Settings):
     """The mean time for which a talker stays at one spot."""
     sway: float = Field(0.04, ge=0, le=0.15)
     """How far a head strays from its spot: the standard deviation in metres."""
+    directivity: float = Field(6, ge=0, le=12)
+    """By how many dB talkers are louder towards their room's arrays than on average."""
 
+    open_plan: bool = True
+    """Arrays in other rooms hear the talkers as if in their own, turned away; otherwise through a door."""
     arrays_per_room: int = Field(1, ge=1, le=2)
     """Kitchen, dining and living room have U01, U03 and U06; with 2, also U02, U04 and U05."""
     t60: tuple[T60, T60] = (0.3, 0.6)
