@@ -39,7 +39,7 @@ class Model:
         return replace(self, W=self.W[:, : self.speech], X=self.X[: self.speech])
 
     def rescaled(self) -> "Model":
-        """The same model with its free scales fixed: each basis sums to 1, and the room keeps the speech's sum."""
+        """The same model with its scales fixed: each basis sums to 1, and the room keeps the speech's sum."""
         xp, k = namespace(self.W), self.speech
         W, X = unit_sum(self.W), self.X * xp.sum(self.W, axis=0)[:, None]
         if self.H is None:
@@ -116,7 +116,7 @@ def fit(
     *,
     learn_speech: bool = False,
     learn_room: bool = False,
-    penalty: Penalty = Penalty(),  # noqa: B008
+    penalty: Penalty = Penalty(),
     accelerate: bool = True,
 ) -> Model:
     """Update the activations, and the speech bases and the room where asked. Noise bases stay as they are.

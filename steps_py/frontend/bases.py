@@ -77,12 +77,14 @@ class Learning(NmfSpectra):
 
     rank: int = Field(25, ge=1, le=1000)
     """Number of bases."""
-    iterations: int = Field(30, ge=1, le=5000)
-    """Passes over the audio."""
+    iterations: int = Field(20, ge=1, le=5000)
+    """Passes over the audio. Few give smooth bases, which enhance better than converged ones."""
+    accelerate: bool = False
+    """Extrapolate the updates, which then converge in a fraction of the iterations."""
     most_s: float = Field(300, ge=_PIECE_SECONDS, le=600)
     """Of more audio than this many seconds, evenly spaced pieces are used."""
 
-    def learn(self, sources: Sequence[Source]) -> Bases:
+    def learn(self, sources: Sequence[Source], name: str = "audio") -> Bases:
         """From the first channel of each source. All have the same rate."""
         rate = sources[0].rate
         size = to_samples(_PIECE_SECONDS, rate)
@@ -95,7 +97,7 @@ class Learning(NmfSpectra):
         chosen = np.linspace(0, len(pieces), max(1, round(share * len(pieces))), endpoint=False)
         V, scale = nmf.normalise(np.hstack([self._magnitudes(*pieces[int(n)]) for n in chosen]))
         if scale == 0:
-            raise UserError("nothing but digital silence, from which no bases can be learnt")
+            raise UserError(f"{name}: nothing but digital silence, from which no bases can be learnt")
         W = nmf.learn_bases(V, self.rank, self.iterations, self.seed, accelerate=self.accelerate)
         return Bases(W, rate, self.stft(rate).size)
 

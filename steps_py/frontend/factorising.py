@@ -34,12 +34,12 @@ class Factorising(NmfSpectra, BlockStep):
     iterations: int = Field(30, ge=1, le=5000)
     """Passes of the multiplicative updates over a block."""
     output: Literal["gain", "resynthesis"] = "gain"
-    """Divide the modelled clean speech by the whole model, or by the observed magnitudes, which replaces them."""
-    smoothing_ms: float = Field(16, ge=0, le=500)
+    """The modelled clean speech over the whole model is the gain, or it replaces the magnitudes."""
+    smoothing_ms: float = Field(32, ge=0, le=500)
     """The gain is averaged over this time, each way."""
-    exponent: float = Field(1, gt=0, le=4)
+    exponent: float = Field(0.5, gt=0, le=4)
     """The gain is then raised to this power."""
-    floor: float = Field(0.1, ge=0, le=1)
+    floor: float = Field(0.5, ge=0, le=1)
     """The least gain."""
     ceiling: float | None = Field(None, ge=1)
     """The greatest gain; null for no limit."""
@@ -134,7 +134,7 @@ class Dereverberating(Factorising):
     t60: float = Field(0.5, ge=0.05, le=5)
     """The reverberation time assumed, in seconds. It is a prior: nothing estimates it."""
     response: Path | None = None
-    """The room's impulse response as an audio file, whose envelope then replaces that of `t60` (an oracle)."""
+    """The room's impulse response as audio, whose envelope then replaces that of `t60` (an oracle)."""
     tail_ms: float = Field(640, ge=1, le=3000)
     """Length of the envelope."""
 

@@ -16,18 +16,20 @@ _FRAMES_AT_A_TIME = 2000
 
 def cepstral_distance(reference: NDArray[Any], test: NDArray[Any], rate: int) -> float:
     """The mean distance in dB between two aligned signals (N,), over the length of the shorter."""
-    sources = (ArraySource(x[None], rate) for x in (reference, test))
-    return float(frame_distances(*sources).mean())
+    return float(frame_distances(ArraySource(reference[None], rate), ArraySource(test[None], rate)).mean())
 
 
-def frame_distances(reference: Source, test: Source) -> NDArray[np.float64]:
+def frame_distances(
+    reference: Source, test: Source, names: tuple[str, str] = ("reference", "test")
+) -> NDArray[np.float64]:
     """The distance in dB for each frame of the first channels. Neither level matters; no lag is sought."""
     if reference.rate != test.rate:
-        raise UserError(f"sampled at {test.rate} Hz, but the reference at {reference.rate} Hz")
+        raise UserError(f"{names[1]}: sampled at {test.rate} Hz, but {names[0]} at {reference.rate} Hz")
     length = min(reference.length, test.length)
     if length < to_samples(_FRAME_S, test.rate):
-        raise UserError(f"shorter than the {_FRAME_S * 1000:g} ms that cepstral distance needs")
-    floors = _floor(reference, length, "the reference"), _floor(test, length, "the signal")
+        short = names[test.length == length]
+        raise UserError(f"{short}: shorter than the {_FRAME_S * 1000:g} ms that cepstral distance needs")
+    floors = _floor(reference, length, names[0]), _floor(test, length, names[1])
 
     def differences() -> Iterator[NDArray[np.float64]]:  # made twice, so that no spectra are kept
         for a, b in zip(_magnitudes(reference, length), _magnitudes(test, length), strict=True):
@@ -53,5 +55,5 @@ def _magnitudes(source: Source, length: int) -> Iterator[NDArray[np.float64]]:
 def _floor(source: Source, length: int, name: str) -> float:
     floor = _RANGE * max(piece.max() for piece in _magnitudes(source, length))
     if floor == 0:
-        raise UserError(f"{name} is silent, so it has no cepstral distance")
+        raise UserError(f"{name}: silent, so it has no cepstral distance")
     return floor

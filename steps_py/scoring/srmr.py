@@ -28,13 +28,13 @@ def srmr(samples: NDArray[Any], rate: int, *, normalised: bool = False) -> float
     return srmr_of(ArraySource(samples[None], rate), normalised=normalised)
 
 
-def srmr_of(source: Source, *, normalised: bool = False) -> float:
+def srmr_of(source: Source, name: str = "samples", *, normalised: bool = False) -> float:
     """Of the first channel, taken at 16 kHz, or at 8 kHz if its own rate is under 16."""
     rate = 16000 if source.rate >= 16000 else 8000
     fastest = 30 if normalised else 128
     frames = -(-source.length * 1000 // (source.rate * round(1000 * _HOP_S)))
     if frames < _HOPS_IN_FRAME:
-        raise UserError(f"shorter than the {_HOPS_IN_FRAME * _HOP_S:g} s that SRMR needs")
+        raise UserError(f"{name}: shorter than the {_HOPS_IN_FRAME * _HOP_S:g} s that SRMR needs")
     low, high = 0.0, np.inf
     if normalised:
         high = max(piece.mean(axis=0).max() for piece in _energies(source, frames, rate, fastest))
@@ -43,8 +43,8 @@ def srmr_of(source: Source, *, normalised: bool = False) -> float:
         [piece.clip(low, high).sum(axis=2) for piece in _energies(source, frames, rate, fastest)], 0
     )
     if not energy.any():
-        raise UserError("silent, so it has no SRMR")
-    # The modulation bands that count end at the width of the acoustic band where 90% of the energy is reached.
+        raise UserError(f"{name}: silent, so it has no SRMR")
+    # Modulation bands count up to the width of the acoustic band in which 90% of the energy is reached.
     bandwidth = _erb(_centres(rate))[np.argmax(energy.sum(axis=1).cumsum() > 0.9 * energy.sum())]
     centres = _modulation_centres(fastest)
     lower_edges = centres - np.tan(np.pi * centres / rate) / _Q * rate / (2 * np.pi)
@@ -73,7 +73,8 @@ def _energies(source: Source, frames: int, rate: int, fastest: int) -> Iterator[
         bands[:, :, to_samples((source.length - start) / source.rate / _HOP_S, _POINTS_IN_HOP) :] = 0
         parts = np.square(bands, out=bands).reshape(-1, _POINTS_IN_HOP) @ weights
         parts = parts.reshape(_BANDS, _MODULATION_BANDS, hops, _HOPS_IN_FRAME)[:, :, _LEAD_IN:]
-        yield peak**2 * np.sum([parts[:, :, n : n + count, n] for n in range(_HOPS_IN_FRAME)], 0, np.float64)
+        quarters = np.array([parts[:, :, n : n + count, n] for n in range(_HOPS_IN_FRAME)], np.float64)
+        yield peak**2 * quarters.sum(axis=0)
 
 
 def _erb(hertz: NDArray[np.float64]) -> NDArray[np.float64]:

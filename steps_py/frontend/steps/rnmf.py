@@ -16,7 +16,7 @@ class Rnmf(Dereverberating):
     deconvolutions: int = Field(2, ge=0, le=1000)
     """Updates of the second stage. More remove more reverberation, and distort more."""
     coupling: float = Field(0, ge=0, le=1000)
-    """The weight beta that ties the stages together, in `deconvolutions` further joint updates; 0 for none."""
+    """The weight beta that ties the stages together in `deconvolutions` more updates; 0 for none."""
     early_ms: float = Field(0, ge=0, le=500)
     """Keep this much of the envelope in the output; 0 keeps none."""
     equalise: bool = False
