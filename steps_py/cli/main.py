@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from steps_py.cli import cache, enhance, run, score, stage, steps
+from steps_py.cli import bases, cache, enhance, measure, reverb, run, score, stage, steps
 from steps_py.errors import UserError
 
 
@@ -15,7 +15,7 @@ def group() -> None:
     """Find out which far-field speech front end lowers word error rate."""
 
 
-for _module in (run, enhance, steps, score, cache, stage):
+for _module in (run, enhance, steps, score, measure, bases, reverb, cache, stage):
     group.add_command(_module.command)
 
 
