@@ -104,10 +104,11 @@ def test_times_are_true_on_clocks_that_drift_and_drop_frames(hiss, tmp_path):
 def test_arrays_in_other_rooms_hear_the_party_more_faintly(hiss, tmp_path, open_plan):
     simulate(settings(speech=hiss, t60=(0.4, 0.4), open_plan=open_plan), tmp_path, Runner(1))
     (party,) = read_corpus(tmp_path).sets["dev"]
-    levels = {True: [], False: []}
+    levels, high = {True: [], False: []}, signal.butter(4, 100, "high", fs=16000, output="sos")
     for array in party.arrays:
         for segment in select.array_segments(party, array):
-            levels[array == segment.entry.ref].append(20 * np.log10(segment.audio.read(segment.span).std()))
+            heard = signal.sosfilt(high, segment.audio.read(segment.span))  # image sources pile up at 0 Hz
+            levels[array == segment.entry.ref].append(20 * np.log10(heard.std()))
     assert 5 < np.mean(levels[True]) - np.mean(levels[False]) < 18
 
 
