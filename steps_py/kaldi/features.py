@@ -25,7 +25,7 @@ VERSION = 1
 PIECE_SECONDS = 180
 JOB_SECONDS = 1800
 MAX_JOBS = 64
-FRAME = 400
+FRAME, HOP = 400, 160
 VOLUMES = (0.125, 2.0)
 SPLICE = "--left-context=3 --right-context=3"
 
@@ -59,7 +59,7 @@ def cut_speakers(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
         left, filled, target = sum(u.end - u.start for u in spoken), math.inf, 0.0
         for utterance in spoken:
             seconds = utterance.end - utterance.start
-            if filled >= target + 1e-6 or filled + seconds > PIECE_SECONDS:
+            if filled >= target or filled + seconds > PIECE_SECONDS:
                 pieces.append([])
                 filled, target = 0, left / max(1, math.ceil(left / PIECE_SECONDS))
             pieces[-1].append(utterance)
@@ -68,7 +68,7 @@ def cut_speakers(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
     return pieces
 
 
-def _waves(items: list[Item], listing: Path) -> Iterator[bytes]:
+def _waves(items: list[Item], multiple: int, listing: Path) -> Iterator[bytes]:
     """An archive of the audio. What is silent or shorter than a frame is left out, also of `listing`."""
 
     def entry(key: str, samples: Samples) -> bytes:
@@ -79,7 +79,10 @@ def _waves(items: list[Item], listing: Path) -> Iterator[bytes]:
     kept = []
     for item in items:
         samples = resample(item.utterance.read(), RATE * item.speed, RATE)
-        if len(samples) >= FRAME and to_pcm16(samples).any():
+        frames = 1 + (len(samples) - FRAME) // HOP
+        if frames > multiple:
+            samples = samples[: len(samples) - frames % multiple * HOP]
+        if frames > 0 and to_pcm16(samples).any():
             yield entry(item.key, samples * np.float32(item.volume))
             kept.append(item.key)
     if not kept:  # Kaldi fails on an empty archive; nothing reads this job's features
@@ -124,6 +127,8 @@ class Features:
     speeds: tuple[float, ...] = (1.0,)
     volume_seed: int | None = None
     """If given, each piece gets a random volume."""
+    multiple: int = 1
+    """Each utterance's end is trimmed to make its number of frames a multiple of this."""
 
     @cached_property
     def options(self) -> list[str]:
@@ -132,7 +137,7 @@ class Features:
     @cached_property
     def key(self) -> str:
         audio = utterances_key([replace(u, text="") for u in self.utterances])
-        return digest(VERSION, audio, self.options, self.speeds, self.volume_seed)
+        return digest(VERSION, audio, self.options, self.speeds, self.volume_seed, self.multiple)
 
     def _plan(self) -> dict[int, list[Item]]:
         """Deal the pieces out to a number of jobs that follows from the amount of audio alone."""
@@ -169,7 +174,7 @@ class Features:
             bench.write("mfcc.conf", self.options)
             script = """compute-mfcc-feats --config=mfcc.conf ark:- ark:-
                 | copy-feats --compress=true --write-num-frames=ark,t:frames.{0} ark:- ark:mfcc.{0}"""
-            feeds = {job: partial(_waves, items, folder / f"kept.{job}") for job, items in plan.items()}
+            feeds = {n: partial(_waves, plan[n], self.multiple, folder / f"kept.{n}") for n in plan}
             bench.submit("mfcc", [Job(folder, f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()])
             jobs = collect().jobs
             for job, items in jobs.items():

@@ -20,7 +20,12 @@ from steps_py.utterances import Utterance
 SHIFTS = 3
 """The network gives one output for this many frames."""
 SUBSAMPLING = f"--frame-subsampling-factor={SHIFTS}"
-CHUNKS = "140,100,160"
+# Kaldi ignores --srand in two places. One is sharing out the gaps between an utterance's chunks. With these
+# sizes, and utterances of an even number of outputs, a lone chunk has equal gaps and several have none.
+CHUNKS = "--num-frames=138,102,162 --num-frames-overlap=12"
+FRAME_MULTIPLE = 2 * SHIFTS
+# The other is shuffling without a buffer, so an archive is shuffled in a buffer with far more places than it.
+SHUFFLE = "nnet3-chain-shuffle-egs --buffer-size=1000000"
 OBJECTIVE = f"--leaky-hmm-coefficient=0.1 --l2-regularize=5e-05 --xent-regularize={network.XENT_WEIGHT}"
 USE_GPU = {"auto": "optional", "wait": "wait", "never": "no"}
 LDA_ARCHIVES = 10
@@ -75,13 +80,13 @@ def _make_examples(bench: Bench, data: Split, settings: TdnnSettings, seed: int)
     left, right = (frames + SHIFTS // 2 for frames in network.context(settings.layers))
     outputs = " ".join(f"ark:part.{n}.JOB" for n in archives)
     deal = f"""nnet3-chain-get-egs {ivectors.OPTIONS} {SUBSAMPLING} --srand=SEED --compress=true
-        \\ --left-context={left} --right-context={right} --num-frames={CHUNKS} --num-frames-overlap=0
+        \\ --left-context={left} --right-context={right} {CHUNKS}
         \\ normalise.fst ark:data/mfcc.JOB ark,s,cs:supervision/numerators.JOB ark:-
         | nnet3-chain-copy-egs --random=true --srand=SEED ark:- {outputs}"""
     bench.parallel("deal", {job: deal.replace("SEED", str(seed + job)) for job in bench.sizes})
     parts = {n: bench.every(f"part.{n}.JOB") for n in archives}
-    shuffle = "cat {} | nnet3-chain-shuffle-egs --srand={} ark:- ark:egs.JOB"
-    bench.parallel("shuffle", {n: shuffle.format(parts[n], seed + n) for n in archives})
+    shuffles = {n: f"cat {parts[n]} | {SHUFFLE} --srand={seed + n} ark:- ark:egs.{n}" for n in archives}
+    bench.parallel("shuffle", shuffles)
     bench.remove("part.*", "ivectors.*", "pairs.*")
 
 
@@ -152,7 +157,8 @@ def _train(bench: Bench, data: Split, settings: TdnnSettings, seed: int) -> None
     newest = " ".join(f"{len(rounds) - n}.raw" for n in range(combined))
     bench.run(
         "combine",
-        f"""nnet3-chain-subset-egs --n={min(1000, 4 * settings.minibatch)} --srand={seed} ark:egs/egs.1 ark:-
+        f"""nnet3-chain-subset-egs --n={min(1000, 4 * settings.minibatch)} --srand={seed}
+            \\ --randomize-order=false ark:egs/egs.1 ark:-
             | nnet3-chain-merge-egs --minibatch-size=1:64 ark:- ark:-
             | nnet3-chain-combine {gpu} {OBJECTIVE} egs/den.fst {newest} ark:- combined
         nnet3-am-init supervision/transitions.mdl combined final.mdl""",
@@ -172,8 +178,8 @@ def train_tdnn(
 ) -> None:
     """Train a chain model on the alignments of the trained GMM in `gmm`, and leave it ready to decode."""
     tdnn, seed, aligner = settings.tdnn, settings.seed, open_model(gmm)
-    plain = Features(utterances, aligner.mfcc, work, tdnn.speeds)
-    hires = Features(utterances, packaged("conf/mfcc_hires.conf"), work, tdnn.speeds, seed)
+    plain = Features(utterances, aligner.mfcc, work, tdnn.speeds, None, FRAME_MULTIPLE)
+    hires = Features(utterances, packaged("conf/mfcc_hires.conf"), work, tdnn.speeds, seed, FRAME_MULTIPLE)
     links = {"lang": lang}
 
     def stage(name: str, features: Features, make: Callable[[Bench, Split], None], *inputs: object) -> str:

@@ -1,0 +1,101 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+
+from steps_py.config import merge, parse
+from steps_py.errors import UserError
+from steps_py.kaldi import commands
+from steps_py.kaldi.lang import read_symbols
+from steps_py.kaldi.lattices import best_paths
+from steps_py.kaldi.model import make_graph, open_model
+from steps_py.kaldi.settings import ExternalModel, KaldiSettings
+
+
+def test_the_grid_agrees_with_kaldis_own_scoring_programs(world, gmm, tmp_path):
+    noisy = []
+    for u in world.dev[:6]:  # noise makes lattices with real choices in them
+        samples = u.read()
+        soundfile.write(
+            tmp_path / f"{u.id}.wav", samples + np.random.default_rng(0).normal(0, 0.012, len(samples)), 16000
+        )
+        noisy.append(replace(u, path=str(tmp_path / f"{u.id}.wav"), start=0, end=u.end - u.start))
+    choices = {"lm_weights": [2, 10, 40], "penalties": [-2, 0, 3]}
+    settings = parse(KaldiSettings, merge(world.settings.model_dump(), {"decode": choices}))
+    grid = world.decode(gmm, tmp_path / "decode", noisy, settings)
+    assert len({str(hypotheses) for hypotheses in grid.values()}) > 2
+    words = {str(n): word for word, n in read_symbols(gmm / "final/graph/words.txt").items()}
+    bench = commands.Bench(tmp_path / "decode/lattices")
+    for (weight, penalty), ours in grid.items():
+        bench.run(
+            f"score{weight}_{penalty}",
+            f"""lattice-scale --inv-acoustic-scale={weight} ark:lat.1 ark:-
+            | lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:-
+            | lattice-best-path ark:- ark,t:hyp""",
+        )
+        rows = map(str.split, (bench.folder / "hyp").read_text().splitlines())
+        assert ours == {key.partition("-")[2]: " ".join(words[n] for n in path) for key, *path in rows}
+
+
+def test_weights_that_kaldi_leaves_out_are_zero():
+    rows = [["0", "2", "5"], ["0", "1", "6", "-1,20,"], ["2", "1", "0"], ["1"]]
+    assert best_paths(rows, [(10, 0), (40, 0)]) == [[5], [6]]
+
+
+@pytest.mark.parametrize("kind", ["gmm", "tdnn"])
+def test_silent_and_tiny_utterances_get_no_words_and_are_not_lost(world, kind, request, tmp_path, caplog):
+    model, first = request.getfixturevalue(kind), world.dev[0]
+    soundfile.write(tmp_path / "zeros.wav", np.zeros(16000), 16000)
+    empty = [
+        replace(first, id="none", end=first.start),
+        replace(first, id="short", end=first.start + 0.02),
+        replace(first, id="past", start=1000, end=1001),
+        replace(first, id="zeros", speaker="mute", path=str(tmp_path / "zeros.wav"), end=1),
+    ]
+    frame = replace(first, id="frame", speaker="brief", end=first.start + 0.025)
+    hypotheses = world.decode(model, tmp_path / "some", [*empty, frame, first])[10, 0]
+    assert hypotheses.keys() == {u.id for u in [*empty, frame, first]}
+    assert hypotheses[first.id] and not any(hypotheses[u.id] for u in empty)
+    assert "4 utterances are silent or shorter than a frame" in caplog.text
+    assert world.decode(model, tmp_path / "all", empty)[10, 0] == {u.id: "" for u in empty}
+
+
+def test_a_new_grid_reuses_the_lattices_and_a_rerun_runs_nothing(world, gmm, tmp_path, monkeypatch):
+    world.decode(gmm, tmp_path, world.dev[:2])
+    made = (tmp_path / "lattices/lat.1").stat().st_mtime_ns
+    settings = parse(KaldiSettings, merge(world.settings.model_dump(), {"decode": {"lm_weights": [3]}}))
+    grid = world.decode(gmm, tmp_path, world.dev[:2], settings)
+    assert list(grid) == [(3, 0), (3, 0.5), (3, 1)]
+    assert (tmp_path / "lattices/lat.1").stat().st_mtime_ns == made
+    monkeypatch.delattr(commands.Job, "run")
+    assert world.decode(gmm, tmp_path, world.dev[:2], settings) == grid
+
+
+@pytest.mark.parametrize("stage", ["tri1", "tri2"])
+def test_a_delta_or_lda_model_from_elsewhere(world, gmm, stage, tmp_path):
+    bench = commands.Bench(tmp_path / "their | model")
+    bench.write("splice_opts", ["--left-context=3 --right-context=3"])
+    for path in [*(gmm / stage).glob("final.*"), gmm / stage / "tree"]:
+        shutil.copy(path, bench.folder)
+    bench.link(lang=world.root / "lang")
+    make_graph(bench, chain=False)
+    assert world.wer(world.decode(ExternalModel(folder=bench.folder), tmp_path / "decode")) < 10
+
+
+def test_a_chain_model_from_elsewhere_has_its_graph_and_extractor_apart(world, tdnn, tmp_path):
+    theirs, ours = tmp_path / "tdnn1a_sp", tdnn / "final"
+    theirs.mkdir()
+    for name in ("final.mdl", "cmvn_opts", "frame_subsampling_factor"):
+        shutil.copy(ours / name, theirs)
+    (theirs / "final.ie.id").touch()
+    with pytest.raises(UserError, match="reads i-vectors"):
+        open_model(ExternalModel(folder=theirs, graph=ours / "graph"))
+    with pytest.raises(UserError, match=r"graph/HCLG\.fst: no such file"):
+        open_model(ExternalModel(folder=theirs, extractor=ours / "extractor"))
+    model = ExternalModel(folder=theirs, graph=ours / "graph", extractor=ours / "extractor")
+    assert world.decode(model, tmp_path / "theirs") == world.decode(tdnn, tmp_path / "ours")
+    (theirs / "cmvn_opts").write_text("--norm-vars=false | touch ran")
+    with pytest.raises(UserError, match="expected options"):
+        open_model(model)
