@@ -16,7 +16,7 @@ def shared():
 
 @pytest.fixture
 def slurm():
-    """A runner of two tasks on the private Slurm of local/slurm.sh. Tests never use a real cluster's queue."""
+    """Two tasks on the private Slurm of local/slurm.sh. Tests never use a real cluster's queue."""
     from steps_py.jobs import JobSettings, Runner
 
     if not os.environ.get("CHIME5_TEST_SLURM"):
