@@ -12,7 +12,10 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 mkdir -p -- "$workdir/exp"
 exec 9>>"$workdir/exp/.lock" # `begin` locks it, and it stays locked until this script ends
 recogniser=$(chime5 stage begin "${options[@]}")
-if [[ $recogniser == hf:* ]] && ((stop_stage >= 7)); then "$root/local/setup.sh" hf; fi
+if [[ $recogniser == hf:* ]] && ((stop_stage >= 7)); then
+  "$root/local/setup.sh" hf
+  chime5 stage recogniser "${options[@]}"
+fi
 
 due() { ((stage <= $1 && $1 <= stop_stage)) && echo "== stage $1: $2"; }
 

@@ -102,7 +102,7 @@ def test_too_old_a_python_is_refused(checkout, monkeypatch):
 def test_the_pins_satisfy_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     for extra, more in {"": [], **project["optional-dependencies"]}.items():
-        files = ["requirements.txt", *[f"local/requirements/{extra}.txt"] * bool(extra)]
+        files = ["requirements.txt", *ROOT.glob(f"local/requirements/{extra}.txt")]
         pins = dict(
             word.split("==") for file in files for word in (ROOT / file).read_text().split() if "==" in word
         )

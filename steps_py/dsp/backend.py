@@ -1,10 +1,13 @@
 """One kernel for NumPy arrays and torch tensors, through the array API."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from array_api_compat import array_namespace, is_torch_array
 from numpy.typing import NDArray
+
+from steps_py.errors import UserError
 
 Array = Any
 """A NumPy array, or a torch tensor on any device."""
@@ -13,6 +16,18 @@ Array = Any
 def namespace(x: Array) -> Any:
     """The array API module for `x`. NumPy is its own, which spares a wrapper on every call."""
     return np if isinstance(x, np.ndarray) else array_namespace(x)
+
+
+def check_device(device: str) -> None:
+    """Call it in the process that computes, since CUDA cannot be used again after a fork."""
+    if device == "cpu":
+        return
+    if not find_spec("torch"):
+        raise UserError(f"device '{device}' needs the 'gpu' extra: pip install torch")
+    import torch
+
+    if device != "torch" and (torch.device(device).index or 0) >= torch.cuda.device_count():
+        raise UserError(f"device '{device}': this PyTorch sees {torch.cuda.device_count()} CUDA GPUs")
 
 
 def to_device(x: NDArray[Any], device: str) -> Array:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from steps_py.audio import Samples, Source, Span
+from steps_py.dsp.backend import check_device
 from steps_py.errors import UserError
 from steps_py.frontend.blocks import Enhanced, FirstChannel, save
 from steps_py.frontend.cache import Receipt
@@ -27,6 +28,7 @@ class _Job:
 
 
 def _run(device: str, threads: int, job: _Job) -> None:
+    check_device(device)
     context, began = Context(device, threads), time.process_time()
     result = job.make(context)
     Receipt(time.process_time() - began, sorted(context.notes)).save(job.output)

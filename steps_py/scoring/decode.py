@@ -7,7 +7,7 @@ from pathlib import Path
 
 from steps_py.files import build, digest, fingerprint, write_text
 from steps_py.jobs import Runner
-from steps_py.scoring.pretrained import Recogniser
+from steps_py.scoring.pretrained import Recogniser, require_extra
 from steps_py.utterances import Utterance, utterances_key
 
 VERSION = 1
@@ -17,6 +17,7 @@ JOB_SECONDS = 60
 
 @lru_cache(maxsize=1)
 def _recogniser(model: str, device: str) -> Recogniser:
+    require_extra(model)
     import torch
 
     torch.set_num_threads(1)  # jobs are the parallelism, and a process with OpenMP threads cannot fork

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from steps_py.audio import Samples
+from steps_py.dsp.backend import check_device
 from steps_py.errors import UserError
 from steps_py.utterances import RATE
 
@@ -56,11 +57,15 @@ def batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return groups
 
 
+def require_extra(model: str) -> None:
+    if not (find_spec("transformers") and find_spec("torch")):
+        raise UserError(f"hf:{model} needs the 'hf' extra: pip install torch 'transformers>=4.57'")
+
+
 @contextmanager
 def _loading(model: str) -> Iterator[Any]:
     """Yield transformers, and turn its failures to find or read a model into one line."""
-    if find_spec("transformers") is None:
-        raise UserError(f"hf:{model} needs transformers: pip install 'transformers>=4.57' (the 'hf' extra)")
+    require_extra(model)
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -93,8 +98,7 @@ def _precision(device: str) -> Any:
 
     if device == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    if not torch.cuda.is_available():
-        raise UserError(f"device '{device}': this PyTorch sees no CUDA GPU")
+    check_device(device)
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
 
 

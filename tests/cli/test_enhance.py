@@ -91,6 +91,7 @@ def test_gss_writes_a_file_for_each_turn_and_a_data_dir(folder):
         ("--frontend wpe in.wav -o out.mp3", r"must be a file whose name ends in \.wav"),
         ("--frontend beamformit in.CH1.wav -o new/out.wav", r"in\.CH1\.wav: has one channel"),
         ("--frontend wpe in.wav -o out.wav --delays out.del", "no step of wpe estimates delays"),
+        ("--frontend wpe in.wav -o out.wav --set device=cuda:99", "sees . CUDA GPUs"),
         ("--frontend gss in.wav -o out", "give --rttm"),
         ("--frontend wpe in.wav --rttm in.rttm -o out.wav", "would ignore them"),
         ("--frontend gss in.wav --rttm late.rttm -o out", "after the audio's 2 s"),

@@ -8,9 +8,7 @@ from steps_py import api
 from steps_py.frontend.registry import BUILT_IN
 
 RATE = 16000
-# cnmf has no defaults: it needs learnt bases, and its own tests give it this audio.
-STEPS = [name for name in BUILT_IN if name != "cnmf"]
-each_step = pytest.mark.parametrize("step", STEPS)
+each_step = pytest.mark.parametrize("step", list(BUILT_IN))
 
 
 def room(seconds=3.0, channels=4, rate=RATE):

@@ -107,5 +107,5 @@ def test_a_folder_without_a_recogniser_is_refused_in_one_line(tmp_path, config, 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match="needs transformers"):
+    with pytest.raises(UserError, match="needs the 'hf' extra"):
         require(WHISPER)
