@@ -31,12 +31,11 @@ def command(
     """Do one part of the recipe."""
     from steps_py.errors import unknown
     from steps_py.recipe.experiment import Experiment
-    from steps_py.recipe.settings import load_recipe
     from steps_py.recipe.stages import ACTIONS
     from steps_py.recipe.workspace import Workspace
 
     if name not in ACTIONS:
         raise unknown("part of the recipe", name, ACTIONS)
     given = {"corpus": corpus, "frontends": frontends, "asr": asr}
-    recipe, catalogue = load_recipe(config, settings, {k: v for k, v in given.items() if v is not None})
-    ACTIONS[name](Experiment(recipe, catalogue, Workspace(workdir.absolute()), recipe.runner(nj), shard))
+    chosen = {key: value for key, value in given.items() if value is not None}
+    ACTIONS[name](Experiment.load(config, settings, chosen, Workspace(workdir.absolute()), nj, shard))

@@ -1,19 +1,33 @@
 """One run's options, resolved against its corpus."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
+from steps_py.config import packaged
 from steps_py.corpus.model import Corpus, Party
 from steps_py.corpus.read import read_corpus
 from steps_py.errors import UserError
 from steps_py.files import digest
 from steps_py.frontend.chain import Catalogue
 from steps_py.jobs import Runner
-from steps_py.recipe.settings import Model, Recipe
+from steps_py.recipe.settings import Model, Recipe, load_recipe
 from steps_py.recipe.workspace import Workspace
 
 WORN = "worn"
+FULL_SIZE_HOURS = 5
+
+
+@cache
+def _read(path: Path) -> Corpus:
+    return read_corpus(path.absolute())
+
+
+def _training_hours(path: Path) -> float:
+    times = (entry.time for party in _read(path).sets.get("train", []) for entry in party.entries)
+    return sum(end - start for start, end in times) / 3600
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,22 @@ class Experiment:
     runner: Runner
     shard: slice | None = None
 
+    @classmethod
+    def load(
+        cls,
+        config: Path | None,
+        lines: Sequence[str],
+        options: Mapping[str, Any],
+        space: Workspace,
+        nj: int | None,
+        shard: slice | None,
+    ) -> "Experiment":
+        """The default config's small models would waste a large corpus, which gets Kaldi's full sizes."""
+        recipe, catalogue = load_recipe(config, lines, options)
+        if config is None and recipe.corpus and _training_hours(recipe.corpus) > FULL_SIZE_HOURS:
+            recipe, catalogue = load_recipe(packaged("conf/full_size.yaml"), lines, options)
+        return cls(recipe, catalogue, space, recipe.runner(nj), shard)
+
     @property
     def simulated(self) -> Path:
         return self.space.data / "corpus"
@@ -31,7 +61,7 @@ class Experiment:
     @cached_property
     def corpus(self) -> Corpus:
         if self.recipe.corpus:
-            return read_corpus(self.recipe.corpus.absolute())
+            return _read(self.recipe.corpus)
         self.space.require(self.simulated, digest(self.recipe.simulation), 0)
         return read_corpus(self.simulated)
 

@@ -26,6 +26,10 @@ def lang_key(experiment: Experiment) -> str:
     return digest(experiment.key("train"), experiment.recipe.kaldi.lang)
 
 
+def decode_folder(experiment: Experiment, model: str) -> Path:
+    return experiment.space.exp / "decode" / re.sub(r"[^\w.-]", "_", model)
+
+
 @dataclass(frozen=True)
 class KaldiModel:
     experiment: Experiment
@@ -119,7 +123,8 @@ class PretrainedModel:
         from steps_py.scoring.decode import decode
 
         run = self.experiment
-        texts = decode(self.name.removeprefix("hf:"), test.utterances, folder, run.runner, run.recipe.device)
+        device = "cpu" if run.recipe.device == "torch" else run.recipe.device
+        texts = decode(self.name.removeprefix("hf:"), test.utterances, folder, run.runner, device)
         return {None: {name: normalise(text) for name, text in texts.items()}}
 
 
@@ -132,12 +137,7 @@ class Decoding:
 
     @property
     def folder(self) -> Path:
-        return (
-            self.test.experiment.space.exp
-            / "decode"
-            / re.sub(r"[^\w.-]", "_", self.model.name)
-            / self.test.name
-        )
+        return decode_folder(self.test.experiment, self.model.name) / self.test.name
 
     @property
     def result(self) -> Path:

@@ -64,5 +64,6 @@ def prepare(run: Experiment) -> None:
     for name, parties in run.corpus.sets.items():
         entries = [entry for party in parties for entry in party.entries]
         words = sum(len(scored_words(entry.text)) for entry in entries)
-        print(f"{name}: {len(parties)} parties, {len(entries):,} utterances, {words:,} scored words")
+        names = " ".join(party.name for party in parties)
+        print(f"{name}: {len(entries):,} utterances, {words:,} scored words, from {names}")
     _report("skipped", run.corpus.skipped)

@@ -5,11 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from steps_py.errors import UserError
-from steps_py.files import digest
+from steps_py.files import STAMP, digest
 from steps_py.frontend import cache
 from steps_py.kaldi.model import open_model
 from steps_py.recipe.experiment import Experiment
-from steps_py.recipe.models import KaldiModel, decodings, lang_folder, lang_key
+from steps_py.recipe.models import KaldiModel, decode_folder, decodings, lang_folder, lang_key
 from steps_py.recipe.overview import overview
 from steps_py.recipe.prepare import manifests, prepare
 from steps_py.recipe.testsets import TestSet
@@ -36,6 +36,14 @@ def begin(run: Experiment) -> None:
             open_model(model.external)
     run.space.lock(LOCK_DESCRIPTOR, shared=run.shard is not None)
     print(recipe.asr)
+
+
+def recogniser(run: Experiment) -> None:
+    """Refuse a misspelt model now, and not after the enhancement."""
+    if run.pretrained and not any(decode_folder(run, run.recipe.asr).glob(f"*/{STAMP}")):
+        from steps_py.scoring.pretrained import require
+
+        require(run.pretrained)
 
 
 def corpus(run: Experiment) -> None:
@@ -121,6 +129,7 @@ def score(run: Experiment) -> None:
 
 ACTIONS: dict[str, Callable[[Experiment], None]] = {
     "begin": begin,
+    "recogniser": recogniser,
     "corpus": corpus,
     "prepare": prepare,
     "enhance": enhance,

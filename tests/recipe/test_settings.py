@@ -1,11 +1,15 @@
+import json
 from pathlib import Path
 
 import pytest
+import soundfile
 
 from steps_py.config import packaged
 from steps_py.errors import UserError
 from steps_py.kaldi.settings import KaldiSettings
+from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.settings import load_recipe
+from steps_py.recipe.workspace import Workspace
 
 CLEAN = "frontends: [raw, wpe+mvdr]\nwpe:\n  taps: 12\n"
 
@@ -66,3 +70,22 @@ def test_a_config_starts_from_the_default_one_and_set_has_the_last_word(tmp_path
 def test_refusals(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         load(tmp_path, text)
+
+
+def test_a_large_corpus_gets_full_size_models_unless_a_config_is_named(tmp_path):
+    def gaussians(hours, config=None):
+        corpus = tmp_path / f"{hours}-{bool(config)}"
+        entry = {
+            "speaker": "P01",
+            "words": "yes",
+            "start_time": "0:00:00.00",
+            "end_time": f"{hours}:00:00.00",
+        }
+        (corpus / "transcriptions/train").mkdir(parents=True)
+        (corpus / "transcriptions/train/S01.json").write_text(json.dumps([entry]))
+        (corpus / "audio/train").mkdir(parents=True)
+        soundfile.write(corpus / "audio/train/S01_U01.CH1.wav", [0.0] * 10, 16000)
+        run = Experiment.load(config, [], {"corpus": corpus}, Workspace(tmp_path), 1, None)
+        return run.recipe.kaldi.gmm.gaussians[-1]
+
+    assert gaussians(4) == gaussians(6, packaged("conf/mini.yaml")) < gaussians(6) == 100_000
