@@ -33,7 +33,7 @@ def _timed(*arguments: object) -> str:
     return f"{float(seconds):.2f} s, {int(peak) / (1e6 if sys.platform == 'darwin' else 1e3):.0f} MB"
 
 
-def _audio(seed: Samples, seconds: int, channels: int) -> Iterator[Samples]:
+def repeated(seed: Samples, seconds: int, channels: int) -> Iterator[Samples]:
     """The seed, repeated. Channels past its own are late copies with a little noise of their own."""
     rng = np.random.default_rng(0)
     for start in range(0, seconds * RATE, seed.shape[1]):
@@ -42,7 +42,7 @@ def _audio(seed: Samples, seconds: int, channels: int) -> Iterator[Samples]:
         yield piece + np.float32(1e-4) * rng.standard_normal(piece.shape, np.float32)
 
 
-def _turns(seconds: int) -> list[tuple[str, float, float]]:
+def turns(seconds: int) -> list[tuple[str, float, float]]:
     """Four talkers in turn, each overlapping the last for a third of the time."""
     return [(f"P{n % 4}", 2.0 * n, min(2.0 * n + 3, seconds)) for n in range(seconds // 2)]
 
@@ -51,13 +51,13 @@ def _through_command(
     folder: Path, seed: Samples, seconds: int, channels: int, nj: int, files: int
 ) -> Callable[[str], str]:
     wav, scp, rttm = folder / "in.wav", folder / "in.scp", folder / "in.rttm"
-    write_audio(wav, _audio(seed, seconds, channels), RATE, channels)
+    write_audio(wav, repeated(seed, seconds, channels), RATE, channels)
     scp.write_text("".join(f"r{n} {wav}\n" for n in range(files)))
     rttm.write_text(
         "".join(
             f"SPEAKER r{n} 1 {start} {end - start} <NA> <NA> {talker} <NA> <NA>\n"
             for n in range(files)
-            for talker, start, end in _turns(seconds)
+            for talker, start, end in turns(seconds)
         )
     )
 
@@ -73,13 +73,13 @@ def _through_command(
 
 
 def _through_api(folder: Path, seed: Samples, seconds: int) -> Callable[[str], str]:
-    audio = np.concatenate(list(_audio(seed, seconds, 4)), axis=1)
+    audio = np.concatenate(list(repeated(seed, seconds, 4)), axis=1)
 
     def measure(step: str) -> str:
         for length in (2, seconds):  # the first call imports the step
             began, part = time.perf_counter(), audio[:, : length * RATE]
             if step == "gss":
-                api.separate(part, RATE, _turns(length))
+                api.separate(part, RATE, turns(length))
             else:
                 api.enhance(part, RATE, step)
         return f"{time.perf_counter() - began:.2f} s"

@@ -1,0 +1,83 @@
+"""The manual's examples run as written, on a small simulated corpus."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import soundfile
+
+from steps_py.audio import Span
+from steps_py.config import parse
+from steps_py.corpus.read import read_corpus
+from steps_py.corpus.simulate import SimulationSettings, simulate
+from steps_py.jobs import Runner
+
+ROOT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs") / "CHiME5"
+    one = {"parties": 1, "seconds": 18}
+    simulate(parse(SimulationSettings, {"train": one, "dev": one, "eval": one}), folder, Runner(2))
+    return folder
+
+
+@pytest.fixture
+def desk(corpus, tmp_path):
+    """The files that the examples take for granted."""
+    for path in (corpus, ROOT / "conf"):
+        (tmp_path / path.name).symlink_to(path)
+    for script in ("run.sh", "egs/chime5/run.sh"):
+        (tmp_path / script).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / script).write_text(f'#!/bin/sh\nexec "$CHECKOUT/{script}" "$@"\n')
+        (tmp_path / script).chmod(0o755)
+    (party,) = read_corpus(corpus).sets["dev"]
+    samples = party.arrays["U01"].read(Span(0, 12 * 16000)).T
+    turns = [
+        (e.speaker, *e.array_times["U01"], e.text) for e in party.entries if e.array_times["U01"][1] < 12
+    ]
+    (tmp_path / "recordings").mkdir()
+    soundfile.write(tmp_path / "recordings/meeting.wav", samples, 16000)
+    for channel in (1, 2):
+        soundfile.write(tmp_path / f"meeting.CH{channel}.wav", samples[:, channel], 16000)
+    (tmp_path / "recordings/meeting.stm").write_text(
+        "".join("meeting 1 {} {} {} {}\n".format(*t) for t in turns)
+    )
+    lines = (
+        f"SPEAKER meeting 1 {start} {end - start:.2f} <NA> <NA> {who} <NA> <NA>\n"
+        for who, start, end, _ in turns
+    )
+    (tmp_path / "meeting.rttm").write_text("".join(lines))
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", ["own-data", "adding-a-step", "configuration", "real-corpus"])
+def test_examples_run(page, desk):
+    environment = os.environ | {"CHECKOUT": str(ROOT), "PATH": f"{ROOT}/.venv/bin:{os.environ['PATH']}"}
+    ran = 0
+    for language, title, code in BLOCK.findall((ROOT / "docs" / f"{page}.md").read_text()):
+        if title:
+            (desk / title).write_text(code)
+        elif language in ("sh", "python"):
+            program = ["bash", "-e"] if language == "sh" else [sys.executable]
+            small = code.replace("nvidia/parakeet-ctc-0.6b", "openai/whisper-tiny")
+            result = subprocess.run(
+                [*program, "-c", small], cwd=desk, env=environment, capture_output=True, text=True
+            )
+            assert result.returncode == 0, f"{code}\n{result.stderr}"
+            ran += 1
+    assert ran
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("egs/*/*.md")]
+    links = [
+        (page, link) for page in pages for link in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
