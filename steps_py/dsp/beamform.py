@@ -4,10 +4,11 @@ Spectra are (F, D, T), masks (F, K, T), covariances (F, K, D, D) and filters (F,
 filters are in double precision: the low bands of a small array are too nearly rank one for single.
 """
 
-from steps_py.dsp.backend import Array, namespace
+from steps_py.dsp.backend import Array, namespace, on_gpu
 
 TINY = 1e-30
 """Keeps divisions finite on digital silence, far below the power of any other signal."""
+_CACHE_VALUES = 2**15
 
 
 def hermitian(A: Array) -> Array:
@@ -21,20 +22,26 @@ def trace(A: Array) -> Array:
 
 
 def power(Y: Array) -> Array:
-    xp = namespace(Y)
-    return xp.real(Y) ** 2 + xp.imag(Y) ** 2
+    return abs(Y) ** 2
 
 
 def covariance(Y: Array, masks: Array | None = None) -> Array:
     """The mean of y y^H over frames, (F, D, D); with `masks` (F or 1, K, T), weighted means (F, K, D, D)."""
     xp = namespace(Y)
-    Y = xp.astype(Y, xp.complex128, copy=False)
-    Yh = hermitian(Y)
+    F, D, T = Y.shape
     if masks is None:
-        return Y @ Yh / max(Y.shape[-1], 1)
+        Y = xp.astype(Y, xp.complex128, copy=False)
+        return Y @ hermitian(Y) / max(T, 1)
     masks = xp.astype(masks, xp.float64)
-    masks = masks / (xp.sum(masks, axis=-1, keepdims=True) + TINY)
-    return xp.stack([(Y * masks[:, k : k + 1]) @ Yh for k in range(masks.shape[1])], axis=1)
+    masks = xp.broadcast_to(masks / (xp.sum(masks, axis=-1, keepdims=True) + TINY), (F, *masks.shape[1:]))
+    K = masks.shape[1]
+    C = xp.empty((F, K * 2 * D, 2 * D), dtype=xp.float64, device=Y.device)
+    step = F if on_gpu(Y) else max(1, _CACHE_VALUES // max(1, K * D * T))
+    for f in range(0, F, step):
+        Z = xp.astype(xp.concat([xp.real(Y[f : f + step]), xp.imag(Y[f : f + step])], axis=1), xp.float64)
+        C[f : f + step] = xp.reshape(masks[f : f + step, :, None] * Z[:, None], (len(Z), K * 2 * D, T)) @ Z.mT
+    C = xp.reshape(C, (F, K, 2 * D, 2 * D))
+    return C[..., :D, :D] + C[..., D:, D:] + 1j * (C[..., D:, :D] - C[..., :D, D:])
 
 
 def load(R: Array, loading: float) -> Array:

@@ -8,7 +8,9 @@ is whitened in double first, which is what makes single precision safe on small 
 `activity` (K, T) says which classes may be active in each frame. A frame with none has masks of zero.
 """
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from math import prod
 
 from steps_py.dsp.backend import Array, namespace, on_gpu
 from steps_py.dsp.beamform import TINY, covariance, load, power
@@ -25,6 +27,8 @@ NOISE_PRIOR, NOISE_PRIOR_SLOPE = 1.5, 0.15
 LEAST_PRIOR = 0.03
 STATIC_ITERATIONS = 2
 DISTANT_WEIGHT = 0.2
+ADAPTIVE_LOADING = 0.02
+LEAST_VOTE = 1e-4
 
 
 def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
@@ -33,11 +37,11 @@ def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
     The classes start from `activity` and are held to it while they are fitted, but not in the last E-step.
     """
     xp = namespace(Y)
-    F, D, T = Y.shape
+    F, D, _ = Y.shape
     gate = xp.astype(activity, xp.float32)
     start, heard = _shares(gate), xp.max(gate, axis=0, keepdims=True)
     masks = xp.empty((F, *gate.shape), dtype=xp.float32, device=Y.device)
-    for bands in _chunks(Y):
+    for bands in _chunks(Y, D):
         outer, lengths = _outer_products(Y[bands])
         scatter, counts = (start * lengths) @ outer.mT, xp.sum(start, axis=-1)[:, None]
         for left in reversed(range(iterations)):
@@ -53,48 +57,67 @@ def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
     return masks
 
 
-def adaptive_posteriors(Y: Array, activity: Array, iterations: int = 5, segment: int = 32) -> Array:
-    """Masks (F, K, T) for spectra (F, D, T), from a mixture that follows the talkers. The last class is noise.
+def skill(Y: Array, activity: Array) -> float:
+    """How well the spectra alone say which talker (K, T) is speaking: 0 by chance, 1 without fail.
+
+    It is 0 if no frame has both a talker who is active and one who is not.
+    """
+    xp = namespace(Y)
+    masks = posteriors(Y, activity, iterations=1)
+    talking = xp.astype(xp.any(activity, axis=0), xp.float32)
+    found, silent = xp.mean(masks, axis=0), xp.astype(~activity, xp.float32) * talking
+    by_chance = float(xp.sum(_shares(xp.sum(found, axis=-1, keepdims=True)) * silent))
+    return 1 - float(xp.sum(found * silent)) / by_chance if by_chance else 0.0
+
+
+def adaptive_posteriors(
+    Y: Array, activity: Array, iterations: int = 5, segment: int = 32, arrays: Sequence[int] = ()
+) -> Array:
+    """Masks (F, K, T) for spectra (F, D, T), from a mixture that follows the talkers. Noise is last.
 
     A class's weight changes with each frame and is shared by neighbouring bands. Bins near the noise floor
     count for little in the fit. After the first iterations, each `segment` frames have spatial covariances
     of their own, which lean on those of their neighbours and of the whole.
+
+    `arrays` gives the number of channels of each device. Each has its own covariances and they share the
+    masks: the phase between devices changes with every small movement, and is not worth modelling.
     """
     xp = namespace(Y)
     F, D, T = Y.shape
+    arrays = arrays or (D,)
     segments = -(-T // segment)
     padded = segments * -(-T // segments)
     gate = xp.zeros((activity.shape[0], padded), dtype=xp.float32, device=Y.device)
     gate[:, :T] = xp.astype(activity, xp.float32)
-    heard = xp.nonzero(xp.max(gate, axis=0))[0]
     masks = xp.zeros((F, *activity.shape), dtype=xp.float32, device=Y.device)
-    count = -(-F // max(1, min(SHARED_BANDS, _SHARED_BYTES // (4 * D * D * T))))
-    for low, high in pairwise(F * n // count for n in range(count + 1)) if heard.shape[0] else ():
+    if not xp.any(activity):
+        return masks
+    count = -(-F // max(1, min(SHARED_BANDS, _SHARED_BYTES // (4 * T * sum(n * n for n in arrays)))))
+    for low, high in pairwise(F * n // count for n in range(count + 1)):
         part = xp.concat([Y[low:high], xp.zeros_like(Y[low:high, :, : padded - T])], axis=-1)
-        masks[low:high] = _adapt(part, gate, heard, iterations, segments)[..., :T]
+        masks[low:high] = _adapt(part, gate, iterations, segments, arrays)[..., :T]
     return masks
 
 
-def _adapt(Y: Array, gate: Array, heard: Array, iterations: int, segments: int) -> Array:
+def _adapt(Y: Array, gate: Array, iterations: int, segments: int, arrays: Sequence[int]) -> Array:
     """`adaptive_posteriors` for bands that share their weights, and frames that make whole segments."""
     xp = namespace(Y)
-    fits = [_Fit(Y[bands], gate, heard) for bands in _chunks(Y)]
+    heard = xp.nonzero(xp.max(gate, axis=0))[0]
+    fits = [_Fit(Y[bands], gate, heard, arrays) for bands in _chunks(Y, max(arrays))]
     index = xp.arange(segments, dtype=xp.float32, device=Y.device)
     nearness = xp.exp(-abs(index - index[:, None])) + DISTANT_WEIGHT / segments
     prior = xp.ones_like(gate)
     for done in range(iterations):
         pooling = nearness if done >= STATIC_ITERATIONS else nearness[:1, :1]
-        total = sum(fit.iterate(prior, pooling) for fit in fits)
-        prior = total / Y.shape[0] + LEAST_PRIOR
+        prior = sum(fit.iterate(prior, pooling) for fit in fits) / Y.shape[0] + LEAST_PRIOR
     return xp.concat([fit.masks for fit in fits])
 
 
 class _Fit:
     """The adaptive mixture's state in as many bands as fit in the cache."""
 
-    def __init__(self, Y: Array, gate: Array, heard: Array) -> None:
-        xp, self.channels, self.gate = namespace(Y), Y.shape[1], gate
-        self.outer, lengths = _outer_products(Y)
+    def __init__(self, Y: Array, gate: Array, heard: Array, arrays: Sequence[int]) -> None:
+        xp, self.gate, self.arrays = namespace(Y), gate, arrays
         level = xp.astype(xp.sum(power(Y), axis=1, keepdims=True), xp.float32)
         sample = xp.sort(xp.take(level, heard[::4], axis=-1), axis=-1, stable=False)
         floor = sample[..., int(NOISE_QUANTILE * sample.shape[-1]), None]
@@ -102,32 +125,50 @@ class _Fit:
         self.trust = snr / (snr + HALF_TRUST_SNR)
         self.noise_prior = NOISE_PRIOR * (2 / (1 + snr)) ** NOISE_PRIOR_SLOPE
         self.masks = self._posterior(gate * xp.ones_like(level))
-        self.weights = self.masks * (lengths * self.trust)
+        parts = [_outer_products(Y[:, a:b]) for a, b in pairwise(accumulate(arrays, initial=0))]
+        self.outers, self.closeness = [outer for outer, _ in parts], [lengths for _, lengths in parts]
 
     def iterate(self, prior: Array, pooling: Array) -> Array:
         """An M-step and an E-step. `pooling` (S, S) mixes the segments. Returns the masks' sum over bands."""
-        xp = namespace(prior)
-        (F, K, T), S = self.masks.shape, pooling.shape[0]
-        outer = xp.permute_dims(xp.reshape(self.outer, (F, -1, S, T // S)), (0, 2, 1, 3))
-        scatter = xp.permute_dims(xp.reshape(self.weights, (F, K, S, -1)), (0, 2, 1, 3)) @ outer.mT
-        scatter = xp.reshape(pooling @ xp.reshape(scatter, (F, S, -1)), scatter.shape)
-        forms = _precisions(scatter, 4e-4, xp.complex64) @ outer
-        closeness = self.gate / xp.reshape(xp.permute_dims(forms, (0, 2, 1, 3)), (F, K, T))
-        self.masks = self._posterior(_densities(closeness, self.channels) * prior)
-        closeness *= self.trust
-        closeness *= self.masks
-        self.weights = closeness
-        return xp.sum(self.masks, axis=0)
+        weights = self.masks * self.trust
+        self.closeness = [
+            self.gate / _refitted_forms(outer, weights * closeness, pooling)
+            for outer, closeness in zip(self.outers, self.closeness, strict=True)
+        ]
+        densities = [
+            _densities(closeness, D) for closeness, D in zip(self.closeness, self.arrays, strict=True)
+        ]
+        if len(densities) == 1:
+            joint = densities[0]
+        else:  # devices are no independent witnesses, and none has a veto
+            joint = self.gate * prod((_shares(d) + LEAST_VOTE) ** len(densities) ** -0.5 for d in densities)
+        joint *= prior
+        self.masks = self._posterior(joint)
+        return namespace(prior).sum(self.masks, axis=0)
 
     def _posterior(self, joint: Array) -> Array:
         joint[:, -1:] *= self.noise_prior
         return _shares(joint)
 
 
-def _chunks(Y: Array) -> list[slice]:
-    F, D, T = Y.shape
-    step = max(1, (_GPU_BYTES if on_gpu(Y) else _CACHE_BYTES) // (4 * D * D * T))
-    return [slice(f, f + step) for f in range(0, F, step)]
+def _refitted_forms(outer: Array, weights: Array, pooling: Array) -> Array:
+    """The quadratic forms (F, K, T) under covariances fitted to each segment with `weights` (F, K, T)."""
+    xp = namespace(outer)
+    (F, K, T), S = weights.shape, pooling.shape[0]
+
+    def segmented(x: Array) -> Array:
+        return xp.permute_dims(xp.reshape(x, (F, -1, S, T // S)), (0, 2, 1, 3))
+
+    scatter = segmented(weights) @ segmented(outer).mT
+    scatter = xp.reshape(pooling @ xp.reshape(scatter, (F, S, -1)), scatter.shape)
+    forms = _precisions(scatter, ADAPTIVE_LOADING, xp.complex64) @ segmented(outer)
+    return xp.reshape(xp.permute_dims(forms, (0, 2, 1, 3)), (F, K, T))
+
+
+def _chunks(Y: Array, D: int) -> list[slice]:
+    """As many bands at a time as let the outer products of D channels stay in the cache."""
+    step = max(1, (_GPU_BYTES if on_gpu(Y) else _CACHE_BYTES) // (4 * D * D * Y.shape[-1]))
+    return [slice(f, f + step) for f in range(0, len(Y), step)]
 
 
 def _outer_products(Y: Array) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ MAX_DRIFT = 300e-6
 MAX_OFFSET_SECONDS = 0.12
 _DRIFT_STEP = 0.5e-6
 _FRAME_MS = 512
+_SPREAD_SECONDS = 0.03
 _LOW_HZ, _HIGH_HZ = 100, 3000
 
 
@@ -32,7 +33,7 @@ class Clock(NamedTuple):
 def estimate_clock(reference: Samples, other: Samples, rate: int) -> Clock:
     """From two signals (N,) that are within `MAX_OFFSET_SECONDS` of each other.
 
-    The offset includes the difference in travel time from the dominant source.
+    The offset includes the difference in travel time from the talkers.
     """
     stft = Stft.from_ms(_FRAME_MS, _FRAME_MS / 2, rate)
     if len(reference) < 4 * stft.size:
@@ -54,5 +55,7 @@ def estimate_clock(reference: Samples, other: Samples, rate: int) -> Clock:
     steady = np.zeros(stft.bands, np.complex64)
     steady[bands] = turning[np.arange(len(bands)), bins[:, best]]
     lags = np.arange(-int(MAX_OFFSET_SECONDS * rate), int(MAX_OFFSET_SECONDS * rate) + 1)
-    lag = lags[np.argmax(scipy.fft.irfft(steady, stft.size)[-lags])]
+    # In a reverberant room the highest peak is often a stray reflection; the bulk of the energy is steady.
+    spread = np.hanning(2 * int(_SPREAD_SECONDS * rate) + 1)
+    lag = lags[np.argmax(np.convolve(scipy.fft.irfft(steady, stft.size)[-lags] ** 2, spread, "same"))]
     return Clock(float(lag - drifts[best] * stft.size / 2), float(drifts[best]), float(evidence))

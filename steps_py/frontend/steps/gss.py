@@ -22,7 +22,7 @@ _WPE_BANDS = 64
 
 
 class Gss(Spectral, Separator):
-    """Guided source separation: WPE, a spatial mixture led by who speaks when, and MVDR for each utterance."""
+    """Guided source separation: WPE, a spatial mixture led by who speaks when, MVDR for each utterance."""
 
     window_ms: float = Field(96, ge=2, le=1000)
     """Length of an STFT frame."""
@@ -52,7 +52,7 @@ class Gss(Spectral, Separator):
     iterations: int = Field(5, ge=1, le=200)
     """Rounds of EM."""
     adapt_s: float = Field(0.75, ge=0.1, le=200)
-    """The adaptive mixture renews a talker's spatial model this often, for each four microphones."""
+    """How often the adaptive mixture renews its spatial models, for each four channels of an array."""
 
     beam_context_s: float = Field(0.5, ge=0, le=30)
     """Audio on both sides of an utterance that joins its covariances, at a lower weight."""
@@ -60,9 +60,9 @@ class Gss(Spectral, Separator):
     """Bins join the covariances with their power to the minus this. 0: plain covariances."""
     loading: float = Field(1e-8, ge=1e-12, le=1)
     """Added to the diagonal of the interference's covariance, relative to its mean."""
-    talker_floor: float = Field(0.08, ge=0, le=1)
+    talker_floor: float = Field(0.03, ge=0, le=1)
     """The gain after the beamformer for bins of other talkers. 1 with `noise_floor` 1: no mask."""
-    noise_floor: float = Field(0.3, ge=0, le=1)
+    noise_floor: float = Field(0.15, ge=0, le=1)
     """The gain after the beamformer for bins of noise."""
 
     def plan(self, arrays: Mapping[str, Source], array: str, turns: Sequence[Turn]) -> list[Group]:
@@ -93,20 +93,19 @@ class Gss(Spectral, Separator):
     ) -> Iterator[tuple[str, Samples]]:
         """The samples of each of `parts`, from one fit to `window`. Nothing where that is digital silence."""
         rate = arrays[group.array].rate
-        x = gss_arrays.gather(arrays, group, window, self.microphones, self.best_count, context.notes)
-        if len(x) == 0:
+        heard = gss_arrays.gather(arrays, group, window, context.notes)
+        heard = gss_arrays.select(heard, self.microphones, self.best_count, rate)
+        channels = [len(x) for x in heard]
+        if not channels:
             return
-        if len(x) == 1:
+        if channels == [1]:
             context.notes.add(ONE_CHANNEL)
-        own = {turn.id: turn.spans[group.array].clip(window) for turn in group.turns}
-        speaker = {turn.id: turn.speaker for turn in group.turns}
-        guide = [(speaker[name], _from(window, span)) for name, span in own.items() if span.size]
-        Y = self.dereverberated(x, rate, context.device)
-        del x
-        speakers, masks = self.masks(Y, guide, rate, context.device)
-        for name, part in parts.items():
-            target = speakers.index(speaker[name])
-            yield name, self.utterance(Y, masks, target, _from(window, part), rate, context.device)
+        Y = self.dereverberated(np.concatenate(heard), rate, context.device)
+        speakers, masks = self.masks(Y, gss_arrays.guide(group, window), channels, rate, context.device)
+        for turn in group.turns:
+            if turn.id in parts:
+                target, span = speakers.index(turn.speaker), parts[turn.id].widen(window.start, -window.start)
+                yield turn.id, self.utterance(Y, masks, target, span, rate, context.device)
 
     def dereverberated(self, x: Samples, rate: int, device: str = "cpu") -> Array:
         """The spectra (F, D, T) of all frames that touch the samples (D, N), after WPE."""
@@ -117,9 +116,12 @@ class Gss(Spectral, Separator):
         return Y
 
     def masks(
-        self, Y: Array, guide: Sequence[tuple[str, Span]], rate: int, device: str = "cpu"
+        self, Y: Array, guide: gss_arrays.Guide, channels: Sequence[int], rate: int, device: str = "cpu"
     ) -> tuple[list[str], Array]:
-        """The guide's speakers, and a mask for each of them and one for the noise: (F, K, T)."""
+        """The guide's speakers, and a mask for each of them and one for the noise: (F, K, T).
+
+        `channels` counts those of each array.
+        """
         speakers = sorted({speaker for speaker, _ in guide})
         activity = np.zeros((len(speakers) + 1, Y.shape[-1]), bool)
         activity[-1] = True
@@ -128,8 +130,9 @@ class Gss(Spectral, Separator):
         gate = to_device(activity, device) & (Y[:: max(1, len(Y) // 8)] != 0).any(0).any(0)
         if self.mixture == "static":
             return speakers, cacgmm.posteriors(Y, gate, self.iterations)
-        segment = max(1, round(1000 * self.adapt_s / self.hop_ms * max(1, Y.shape[1] / 4)))
-        return speakers, cacgmm.adaptive_posteriors(Y, gate, self.iterations, segment)
+        groups = gss_arrays.mixture_groups(channels)
+        segment = max(1, round(1000 * self.adapt_s / self.hop_ms * max(1, max(groups) / 4)))
+        return speakers, cacgmm.adaptive_posteriors(Y, gate, self.iterations, segment, groups)
 
     def utterance(
         self, Y: Array, masks: Array, target: int, span: Span, rate: int, device: str = "cpu"
@@ -157,7 +160,3 @@ class Gss(Spectral, Separator):
         weights = np.full(frames, BEAM_CONTEXT_WEIGHT if self.beam_context_s else 0, np.float32)
         weights[self._frames(inner if span.size > 2 * size else span, rate)] = 1
         return weights
-
-
-def _from(window: Span, span: Span) -> Span:
-    return Span(span.start - window.start, span.stop - window.start)

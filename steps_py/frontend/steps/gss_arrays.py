@@ -1,6 +1,6 @@
 """The microphones that `gss` works on: several arrays brought onto one clock, less the useless channels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from steps_py.audio import Samples, Source, Span, to_samples
 from steps_py.dsp.beamform import TINY, power
+from steps_py.dsp.cacgmm import skill
 from steps_py.dsp.clocks import estimate_clock
 from steps_py.dsp.stft import Stft
 from steps_py.frontend.step import Group
@@ -15,50 +16,68 @@ from steps_py.frontend.steps.gss_plan import MARGIN_SECONDS
 from steps_py.utterances import resample
 
 Microphones = Literal["all", "outer", "best"]
+Guide = Sequence[tuple[str, Span]]
 _LEAST_EVIDENCE = 8.0
+_LEAST_SKILL = 0.7  # of the reference array's
 
 
-def gather(
-    arrays: Mapping[str, Source],
-    group: Group,
-    window: Span,
-    microphones: Microphones,
-    count: int,
-    notes: set[str],
-) -> Samples:
-    """The chosen channels (D, window.size) on the reference array's clock. None if that array is silent."""
-    source = arrays[group.array]
-    own = independent(source.read(window))
-    if not len(own):
-        return own
-    gathered = [own]
+def guide(group: Group, window: Span) -> Guide:
+    """Who speaks when, in samples from the start of `window`."""
+    spans = [(turn.speaker, turn.spans[group.array].clip(window)) for turn in group.turns]
+    return [(speaker, span.widen(window.start, -window.start)) for speaker, span in spans if span.size]
+
+
+def gather(arrays: Mapping[str, Source], group: Group, window: Span, notes: set[str]) -> list[Samples]:
+    """Each useful array's channels (D, window.size) on the reference's clock; none if that is silent."""
+    own, rate = independent(arrays[group.array].read(window)), arrays[group.array].rate
+    if not len(own) or len(group.reach) == 1:
+        return [own] if len(own) else []
+    turns, margin = guide(group, window), to_samples(MARGIN_SECONDS, rate)
+    gathered, least_skill = [own], _LEAST_SKILL * _skill(own, turns, rate)
     for name in sorted(group.reach.keys() - {group.array}):
-        other = _aligned(own[0], arrays[name], group.reach[name], group.reach[group.array], window)
-        if other is None:
+        reach = group.reach[name]
+        start = round(np.interp(window.start, group.reach[group.array], reach.widen(-margin, -margin)))
+        x = independent(arrays[name].read(Span(start, start + window.size).widen(margin, margin).clip(reach)))
+        x = np.pad(x, ((0, 0), (0, window.size + 2 * margin - x.shape[1])))
+        if not len(x):
+            notes.add(f"{name} is left out where it is silent")
+        elif len(x) > 1 and _skill(x[:, margin:-margin], turns, rate) < least_skill:
+            notes.add(f"{name} is left out where it tells the talkers apart much worse than {group.array}")
+        elif (clock := estimate_clock(own[0], x[0, margin:-margin], rate)).evidence < _LEAST_EVIDENCE:
             notes.add(f"{name} is left out where it has too little sound in common with {group.array}")
         else:
-            gathered.append(other)
-    return np.concatenate(select(gathered, microphones, count, source.rate))
+            gathered.append(_retimed(x[:, margin + round(clock.offset) :], clock.drift, rate, window.size))
+    return gathered
 
 
-def _aligned(
-    reference: Samples, source: Source, reach: Span, own_reach: Span, window: Span
-) -> Samples | None:
-    """What `source` heard during `window`, where `reach` less its margins matches `own_reach`."""
-    margin = to_samples(MARGIN_SECONDS, source.rate)
-    start = round(np.interp(window.start, own_reach, reach.widen(-margin, -margin)))
-    x = independent(source.read(Span(start, start + window.size).widen(margin, margin).clip(reach)))
-    if not len(x) or x.shape[1] < margin + window.size:
-        return None
-    clock = estimate_clock(reference, x[0, margin : margin + window.size], source.rate)
-    if clock.evidence < _LEAST_EVIDENCE:
-        return None
-    first = margin + round(clock.offset)
-    aligned = np.zeros((len(x), window.size), np.float32)
-    for row, channel in zip(aligned, x, strict=True):
-        samples = resample(channel[first:], source.rate * (1 + clock.drift), source.rate)[: window.size]
+def _skill(x: Samples, turns: Guide, rate: int) -> float:
+    """An array in another room hears every talker from the door, and would only blur the masks."""
+    stft = Stft.from_ms(64, 32, rate)
+    Y = stft.forward(np.pad(x, ((0, 0), (0, stft.size))))[24:256:4]  # 375 to 4,000 Hz
+    speakers = sorted({speaker for speaker, _ in turns})
+    activity = np.zeros((len(speakers), Y.shape[-1]), bool)
+    for speaker, span in turns:
+        activity[speakers.index(speaker), span.start // stft.hop : span.stop // stft.hop] = True
+    return skill(Y, activity) if len(Y) else 0.0
+
+
+def _retimed(x: Samples, drift: float, rate: int, length: int) -> Samples:
+    retimed = np.zeros((len(x), length), np.float32)
+    for row, channel in zip(retimed, x, strict=True):
+        samples = resample(channel, rate * (1 + drift), rate)[:length]
         row[: len(samples)] = samples
-    return aligned
+    return retimed
+
+
+def mixture_groups(channels: Sequence[int]) -> list[int]:
+    """Arrays with too few channels to tell directions apart are joined with their neighbours."""
+    groups: list[int] = []
+    for count in channels:
+        if groups and (groups[-1] < 3 or count == 1):
+            groups[-1] += count
+        else:
+            groups.append(count)
+    return groups
 
 
 def independent(x: Samples) -> Samples:

@@ -82,7 +82,9 @@ def plan(
 
     groups, margin = [], to_samples(MARGIN_SECONDS, rate)
     for (_, stretches), members in cells.items():
-        wanted = Span(int(starts[members].min()), int(stops[members].max())).widen(context, context)
+        hull = Span(int(starts[members].min()), int(stops[members].max()))
+        around = max(context, (2 * block // 3 - hull.size) // 2)  # a lone utterance needs more to learn from
+        wanted = hull.widen(around, around)
         usable = {name: stretch for name, stretch in zip(timelines, stretches, strict=True) if stretch}
         window, others = _window(wanted.clip(whole), whole, usable, to_samples(_LEAST_SECONDS, rate))
         reach = {array: window} | {n: timelines[n].locate(window).widen(margin, margin) for n in others}

@@ -1,0 +1,145 @@
+"""The `gss` step against nara_wpe and pb_bss, put together as pb_chime5 does and at its settings.
+
+The party is simulated from real speech and real turn-taking. We separate all of it, file to file. The
+reference separates a sample of the utterances, which is scaled up by the audio that it has to fit, and
+its masks and outputs are compared with those of the `pb_chime5` preset. Times are CPU times.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from nara_wpe.utils import istft, stft
+from nara_wpe.wpe import wpe_v8
+from numpy.typing import NDArray
+
+from benchmarks.harness import Bench, Comparison, agreement_db
+from steps_py.audio import Recording, Span, to_samples
+from steps_py.corpus.read import read_corpus
+from steps_py.corpus.simulate import SimulationSettings, simulate
+from steps_py.errors import UserError
+from steps_py.frontend.options import FrontendOptions, split_options
+from steps_py.frontend.plain import Enhancer
+from steps_py.frontend.step import Context, Group, Turn
+from steps_py.frontend.steps.gss import Gss
+from steps_py.frontend.steps.gss_arrays import guide
+from steps_py.jobs import Runner
+
+ARRAY = "U01"
+LONGEST_PARTY = 240
+SIZE, HOP = 1024, 256
+T = TypeVar("T")
+
+
+def _import_pb_bss(checkout: Path) -> tuple[Any, Any]:
+    """Its mixture trainer and beamformers, without the `__init__` that needs its evaluation's packages."""
+    if not (checkout / "pb_bss" / "distribution").is_dir():
+        raise UserError(f"{checkout}: not a checkout of pb_bss")
+    sys.path.append(str(checkout))
+    sys.modules["pb_bss"] = ModuleType("pb_bss")
+    sys.modules["pb_bss"].__path__ = [str(checkout / "pb_bss")]
+    try:
+        from pb_bss.distribution import CACGMMTrainer
+        from pb_bss.extraction import beamformer
+    except ModuleNotFoundError as error:
+        raise UserError(f"pb_bss needs {error.name}: pip install it") from None
+    return CACGMMTrainer(), beamformer
+
+
+def _party(bench: Bench) -> tuple[Recording, list[Turn]]:
+    data = bench.need("data")
+    settings = {
+        "train": {"parties": 0},
+        "dev": {"parties": 1, "seconds": max(60, min(bench.seconds, LONGEST_PARTY))},
+        "eval": {"parties": 0},
+        "speech": data / "speech",
+        "turns": [data / "transcriptions" / "dev" / "S02.json"],
+    }
+    simulate(SimulationSettings.model_validate(settings), bench.scratch / "party", Runner())
+    party = read_corpus(bench.scratch / "party").sets["dev"][0]
+    audio = party.arrays[ARRAY]
+    spans = [Span(*(to_samples(t, audio.rate) for t in e.array_times[ARRAY])) for e in party.entries]
+    return audio, [Turn(e.id, e.speaker, {ARRAY: span}) for e, span in zip(party.entries, spans, strict=True)]
+
+
+def _reference(peer: tuple[Any, Any], audio: Recording, group: Group) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The masks (F, K, T) and the output (N,) for one utterance."""
+    trainer, beamformer = peer
+    window = group.reach[ARRAY]
+    x, turns = audio.read(window).astype(np.float64), guide(group, window)
+    Y = wpe_v8(stft(x, SIZE, HOP).transpose(2, 0, 1), taps=10, delay=2, iterations=3)
+
+    starts = np.arange(Y.shape[-1]) * HOP - (SIZE - HOP)
+    speakers = sorted({speaker for speaker, _ in turns})
+    active = np.zeros((len(speakers) + 1, len(starts)), bool)
+    active[-1] = True
+    for speaker, span in turns:
+        active[speakers.index(speaker)] |= (starts + SIZE > span.start) & (starts < span.stop)
+    first = np.maximum(active, 1e-10) / active.sum(axis=0)
+    masks = np.array(
+        [trainer.fit(y.T, first, iterations=20, source_activity_mask=active).predict(y.T) for y in Y]
+    )
+
+    turn = next(turn for turn in group.turns if turn.id in group.targets)
+    span = turn.spans[ARRAY].widen(window.start, -window.start)
+    inside = masks * ((starts >= span.start) & (starts + SIZE <= span.stop))
+    own = inside[:, speakers.index(turn.speaker)]
+    target, rest = (beamformer.get_power_spectral_density_matrix(Y, m) for m in (own, inside.sum(1) - own))
+    w = beamformer.get_mvdr_vector_souden(target, rest, eps=1e-10)
+    X = beamformer.apply_beamforming_vector(beamformer.blind_analytic_normalization(w, rest), Y)
+    # pb_bss leaves the number of channels out of its normalisation.
+    return masks, istft(X.T, SIZE, HOP)[span.start : span.stop] / np.sqrt(len(x))
+
+
+def _cpu(work: Callable[[], T]) -> tuple[float, T]:
+    began = time.process_time()
+    result = work()
+    return time.process_time() - began, result
+
+
+def _size(groups: Sequence[Group]) -> int:
+    return sum(group.reach[ARRAY].size for group in groups)
+
+
+def run(bench: Bench) -> list[Comparison]:
+    peer = _import_pb_bss(bench.need("pb-bss"))
+    audio, turns = _party(bench)
+    _, catalogue = split_options(FrontendOptions, {}, {})
+    default = partial(Enhancer(catalogue.chain("gss")).separate_files, {ARRAY: audio}, turns, bench.scratch)
+    our_seconds = min(_cpu(default)[0] for _ in range(bench.repeats))
+
+    preset = catalogue.chain("pb_chime5").links[-1].step
+    assert isinstance(preset, Gss)
+    groups = preset.plan({ARRAY: audio}, ARRAY, turns)
+    # From the first third, when the party is in this array's room.
+    sample = [groups[len(groups) * (2 * n + 1) // (6 * bench.repeats)] for n in range(bench.repeats)]
+    peer_seconds, preset_seconds, mask_errors, decibels = 0.0, 0.0, [], []
+    for group in sample:
+        seconds, (their_masks, theirs) = _cpu(partial(_reference, peer, audio, group))
+        peer_seconds += seconds
+        seconds, ours = _cpu(partial(preset.separate, {ARRAY: audio}, group, Context()))
+        preset_seconds += seconds
+        decibels.append(agreement_db(ours[group.targets[0]], theirs))
+        Y = preset.dereverberated(audio.read(group.reach[ARRAY]), audio.rate)
+        mask_errors.append(
+            abs(
+                preset.masks(Y, guide(group, group.reach[ARRAY]), [audio.channels], audio.rate)[1]
+                - their_masks
+            ).mean()
+        )
+
+    seconds, whole = audio.length / audio.rate, peer_seconds * _size(groups) / _size(sample)
+    bench.notes.append(
+        f"gss ran at {seconds / our_seconds:.0f}x real time, and the reference at {seconds / whole:.2f}x "
+        f"(from {len(sample)} of {len(groups)} utterances). The agreement is the worst of the pb_chime5 "
+        f"preset on those, which took 1/{peer_seconds / preset_seconds:.0f} of the reference's time."
+    )
+    agreement = f"preset: {min(decibels):.0f} dB, masks within {max(mask_errors):.0e} on average"
+    agrees = min(decibels) >= 20 and max(mask_errors) <= 0.01
+    work = f"GSS, one array, {seconds:.0f} s"
+    return [Comparison(work, "nara_wpe + pb_bss", our_seconds, whole, 100, 300, agreement, agrees)]
