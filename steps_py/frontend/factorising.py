@@ -16,8 +16,8 @@ from steps_py.errors import UserError
 from steps_py.frontend.bases import NmfSpectra, matching_bases
 from steps_py.frontend.step import Analysis, BlockStep, Context
 
-BLOCK_BYTES = 600 * 2**20
-"""The most that the samples of one block, on all its channels, may take."""
+BLOCK_BYTES = 850 * 2**20
+"""The most that one block may take: the samples of all its channels, and the spectra of one."""
 
 
 class Factorising(NmfSpectra, BlockStep):
@@ -53,11 +53,12 @@ class Factorising(NmfSpectra, BlockStep):
     def check(self, source: Source) -> None:
         if self.speech_bases:
             matching_bases(self.speech_bases, self, source.rate)
-        longest = BLOCK_BYTES / (4 * source.channels * source.rate)
-        if min(1.5 * self.block_s, source.length / source.rate) > longest:
+        bytes_per_sample = 4 * source.channels + 17 * self.window_ms / self.hop_ms
+        longest = BLOCK_BYTES / bytes_per_sample / source.rate
+        if min(1.5 * self.block_s, source.length / source.rate) > longest:  # a last block may be longer
             raise UserError(
                 f"blocks of {source.channels} channels at {source.rate} Hz would need too much memory; "
-                f"lower block_s to {int(longest / 1.5)}"
+                f"lower the NMF step's block_s to {int(longest / 1.5)}"
             )
 
     def frames(self, milliseconds: float) -> int:

@@ -16,8 +16,8 @@ LEGEND = (
     "CD is in dB, and lower is better; higher SRMR is better. A gain is the mean improvement on the degraded "
     "speech, with the half-width of its 95% interval over speakers. Oracle rows take H2 from the true "
     "response; blind rows assume a T60 of 0.5 s in every room. The tuned C-NMF+NMF borrows the settings that "
-    "were tuned for R-NMF+NMF. Published rows are the paper's, on TIMIT with other noise: compare their gains "
-    "with ours, not their levels."
+    "were tuned for R-NMF+NMF. Published rows are the paper's, on TIMIT with other noise: compare their "
+    "gains with ours, not their levels."
 )
 ROWS = [("degraded", "", "")] + [(m.name, m.tuning, "oracle" if m.oracle else "blind") for m in METHODS]
 

@@ -158,7 +158,7 @@ def test_many_channels_take_little_more_than_their_output():
 def test_blocks_too_large_for_memory_are_refused_with_a_length_that_fits():
     source = ArraySource(np.broadcast_to(np.float32(0), (32, 48000 * 600)), 48000)
     RnmfNmf().check(source)
-    with pytest.raises(UserError, match="lower block_s to 68"):
+    with pytest.raises(UserError, match="block_s to 63"):
         RnmfNmf(block_s=120).check(source)
 
 
