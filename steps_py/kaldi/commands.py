@@ -124,7 +124,9 @@ class Bench:
         """Only `heavy` jobs are worth a wait in a cluster's queue."""
         runner = self.runner if heavy else self.runner.local
         if unfinished := [job for job in jobs if not job.receipt.exists()]:
-            runner.map(Job.run, unfinished, f"{self.folder.name}: {name}", self.folder / "log")
+            require("kaldi")  # here, since a cluster's nodes may have no network to install it from
+            label = f"{self.folder.parent.name}/{self.folder.name}: {name}"
+            runner.map(Job.run, unfinished, label, self.folder / "log")
 
     def run(self, name: str, script: str, *, heavy: bool = False) -> None:
         self.submit(name, [Job(self.folder, name, script)], heavy=heavy)

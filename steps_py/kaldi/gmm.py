@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from steps_py.config import packaged
-from steps_py.files import build, digest
+from steps_py.files import digest
 from steps_py.jobs import Runner
 from steps_py.kaldi import training
 from steps_py.kaldi.commands import Bench
 from steps_py.kaldi.features import SPLICE, Features, Split, normalised, projected
 from steps_py.kaldi.lang import lang_key
-from steps_py.kaldi.model import Model, open_model, publish, read_silences
+from steps_py.kaldi.model import Model, Stage, open_model, read_silences, train_model
 from steps_py.kaldi.settings import KaldiSettings
 from steps_py.utterances import Utterance
 
@@ -164,10 +164,8 @@ def _triphones(plan: Plan, bench: Bench, data: Split) -> None:
 
 def _realign_with(gmm: Model, beam: float, bench: Bench, data: Split) -> None:
     """Stands in for the first two models."""
-    align = training.align(
-        "gmm/final.mdl", "graphs.JOB", "feats.JOB", "counted:ali.JOB", beam, training.NO_TRANSITIONS
-    )
-    bench.each("ali", f"{training.adapt_to_transcripts(bench, gmm, beam)}\n{align}", lossy=True)
+    script = f"{training.adapt_to_transcripts(bench, gmm, beam)}\n{training.align_adapted(beam)}"
+    bench.each("ali", script, lossy=True)
     bench.run("final", "cp gmm/final.mdl final.mdl")
 
 
@@ -217,32 +215,28 @@ def train_gmm(
     features = Features(utterances, packaged("conf/mfcc.conf"), work)
     sizes = zip((0, *gmm.leaves), gmm.gaussians, gmm.iterations, strict=True)
     mono, tri1, tri2, tri3 = (Plan(*size, gmm.realignments, gmm.beam) for size in sizes)
-    stages: dict[str, partial[None]] = {
+    models: dict[str, partial[None]] = {
         "mono": partial(_mono, replace(mono, realignments=0), gmm.mono_utterances, settings.seed),
         "tri1": partial(_triphones, tri1),
     }
     key = digest(features.key, [u.text for u in utterances], lang_key(lang), start and open_model(start).key)
     if start:
-        stages = {"ali": partial(_realign_with, open_model(start), gmm.beam)}
-    stages |= {"tri2": partial(_lda_mllt, tri2), "tri3": partial(_sat, tri3)}
+        models = {"ali": partial(_realign_with, open_model(start), gmm.beam)}
+    models |= {"tri2": partial(_lda_mllt, tri2), "tri3": partial(_sat, tri3)}
 
-    def make(name: str, links: dict[str, Path]) -> None:
-        data = features.compute(runner)
-        bench = data.bench(folder / name, runner, **links)
+    def make(name: str, bench: Bench, data: Split) -> None:
         training.write_transcripts(bench, data.jobs)
-        stages[name](bench, data)
+        models[name](bench, data)
         bench.remove("feats*.[0-9]*", "few.*", "plain.*", "graphs.*", "text.*")
 
-    links = {"lang": lang}
-    for name, stage in stages.items():
-        key = digest(key, name, [part for part in stage.args if not isinstance(part, Model)])
-        build(folder / name, key, partial(make, name, links), resume=True)
-        links = {"lang": lang, "previous": folder / name}
+    stages = []
+    for name, model in models.items():
+        key = digest(key, name, [part for part in model.args if not isinstance(part, Model)])
+        stages.append(Stage(name, key, features, partial(make, name)))
 
-    def fill(bench: Bench) -> None:
+    def gather(bench: Bench) -> None:
         for name in ("final.mdl", "final.alimdl", "final.mat", "tree"):
             shutil.copy(folder / "tri3" / name, bench.folder)
         bench.write("splice_opts", [SPLICE])
-        bench.write("mfcc.conf", features.options)
 
-    publish(folder, key, lang, runner, fill)
+    train_model(folder, stages, lang, runner, gather)

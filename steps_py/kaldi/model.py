@@ -1,16 +1,21 @@
 """A finished model: ours or one from Kaldi's own recipe, which have the same files."""
 
+import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from steps_py.config import packaged
 from steps_py.errors import UserError
-from steps_py.files import build, digest, fingerprint, read_text, stamp
+from steps_py.files import STAMP, build, digest, fingerprint, read_text, stamp
 from steps_py.jobs import Runner
 from steps_py.kaldi.commands import Bench
+from steps_py.kaldi.features import Features, Split
 from steps_py.kaldi.settings import ExternalModel
+
+log = logging.getLogger(__name__)
 
 FORMAT = "1"
 FINAL = "final"
@@ -49,9 +54,9 @@ class Model:
 
     @property
     def key(self) -> str:
-        if key := stamp(self.folder):
-            return digest(key, self.graph == self.folder / "graph" or fingerprint(self.graph / "HCLG.fst"))
         folders = [self.folder, self.graph, *([self.extractor] if self.extractor else [])]
+        if (key := stamp(self.folder)) and all(part.parent == self.folder for part in folders[1:]):
+            return key
         patterns = ("final.*", "*_opts", "*cmvn*", "frame_subsampling_factor", "HCLG.fst", "words.txt")
         files = {path for folder in folders for p in patterns for path in folder.glob(p) if path.is_file()}
         return digest(sorted(map(fingerprint, files)))
@@ -120,14 +125,41 @@ def make_graph(bench: Bench, *, chain: bool) -> None:
     )
 
 
-def publish(folder: Path, key: str, lang: Path, runner: Runner, fill: Callable[[Bench], None]) -> None:
-    """Have `fill` gather a model's files in the subfolder that decoding reads, and add its graph."""
+@dataclass(frozen=True)
+class Stage:
+    """A part of training, with a subfolder of its own. It reaches the parts before it by their names."""
 
-    def make() -> None:
-        bench = Bench(folder / FINAL, runner)
+    name: str
+    key: str
+    features: Features
+    make: Callable[[Bench, Split], None]
+
+
+def train_model(
+    folder: Path, stages: Sequence[Stage], lang: Path, runner: Runner, gather: Callable[[Bench], None]
+) -> None:
+    """Run the stages, have `gather` put the model's files where decoding reads them, and add a graph."""
+    final, links = folder / FINAL, {"lang": lang}
+    if stamp(final) == stages[-1].key:
+        return
+    (final / STAMP).unlink(missing_ok=True)  # nothing may decode with the model of other settings
+
+    def run(stage: Stage) -> None:
+        log.info("Training %s", folder / stage.name)
+        data = stage.features.compute(runner)
+        if not data.jobs:
+            raise UserError(f"{folder}: no utterance of the training set holds any sound")
+        stage.make(data.bench(folder / stage.name, runner, **links), data)
+
+    def finish() -> None:
+        bench = Bench(final, runner)
         bench.link(lang=lang)
         bench.write("format", [FORMAT])
-        fill(bench)
-        make_graph(bench, chain=(bench.folder / "frame_subsampling_factor").exists())
+        bench.write("mfcc.conf", stages[-1].features.options)
+        gather(bench)
+        make_graph(bench, chain=(final / "frame_subsampling_factor").exists())
 
-    build(folder / FINAL, key, make, resume=True)
+    for stage in stages:
+        build(folder / stage.name, stage.key, partial(run, stage), resume=True)
+        links[stage.name] = links["previous"] = folder / stage.name
+    build(final, stages[-1].key, finish, resume=True)

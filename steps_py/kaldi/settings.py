@@ -57,6 +57,8 @@ class TdnnSettings(Settings):
     """Weight decay of the hidden layers. The outputs get a fifth of it."""
     leaves: Leaves = 3500
     """Leaves of the left-biphone tree."""
+    lattice_beam: float = Field(20, ge=0)
+    """Width of the GMM's lattices that the network learns from; 0 takes one alignment, far more cheaply."""
     phone_lm_states: int = Field(2000, ge=0)
     """Four-gram states of the denominator's phone model; 0 makes it a bigram, which trains faster."""
     speeds: tuple[Annotated[float, Field(ge=0.5, le=2)], ...] = Field((0.9, 1.0, 1.1), min_length=1)

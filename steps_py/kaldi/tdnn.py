@@ -1,28 +1,33 @@
 """The LF-MMI TDNN: supervision from a GMM, examples, and parallel training with model averaging."""
 
+import logging
 import math
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from steps_py.config import packaged
-from steps_py.files import build, digest
+from steps_py.files import digest
 from steps_py.jobs import Runner
 from steps_py.kaldi import ivectors, network, training
 from steps_py.kaldi.commands import Bench
 from steps_py.kaldi.features import SPLICE, Features, Split, speaker_lines
 from steps_py.kaldi.lang import lang_key
-from steps_py.kaldi.model import EXTRACTOR_FILES, Model, open_model, publish
+from steps_py.kaldi.model import EXTRACTOR_FILES, Model, Stage, open_model, train_model
 from steps_py.kaldi.settings import KaldiSettings, TdnnSettings
 from steps_py.utterances import Utterance
+
+log = logging.getLogger(__name__)
 
 SHIFTS = 3
 """The network gives one output for this many frames."""
 SUBSAMPLING = f"--frame-subsampling-factor={SHIFTS}"
 # Kaldi ignores --srand in two places. One is sharing out the gaps between an utterance's chunks. With these
 # sizes, and utterances of an even number of outputs, a lone chunk has equal gaps and several have none.
-CHUNKS = "--num-frames=138,102,162 --num-frames-overlap=12"
+SHORTEST = 102
+CHUNKS = f"--num-frames=138,{SHORTEST},162 --num-frames-overlap=12"
 FRAME_MULTIPLE = 2 * SHIFTS
 # The other is shuffling without a buffer, so an archive is shuffled in a buffer with far more places than it.
 SHUFFLE = "nnet3-chain-shuffle-egs --buffer-size=1000000"
@@ -31,17 +36,24 @@ USE_GPU = {"auto": "optional", "wait": "wait", "never": "no"}
 LDA_ARCHIVES = 10
 
 
-def _supervise(bench: Bench, data: Split, gmm: Model, beam: float, leaves: int) -> None:
-    """The GMM's lattices of the transcripts; from them a left-biphone tree, phone strings and numerators."""
+def _supervise(bench: Bench, data: Split, gmm: Model, beam: float, lattice_beam: float, leaves: int) -> None:
+    """The GMM's paths through the transcripts, and from them the tree, phone strings and numerators."""
     training.write_transcripts(bench, data.jobs)
+    if lattice_beam:
+        search = f"""gmm-latgen-faster --acoustic-scale=0.1 --beam={2 * beam} --lattice-beam={lattice_beam}
+            \\ --max-active=7000 --word-determinize=false
+            \\ gmm/final.mdl ark:graphs.JOB ark,s,cs:feats.JOB counted:lat.JOB
+            lattice-best-path --acoustic-scale=0.1 ark:lat.JOB ark:/dev/null ark:ali.JOB"""
+        paths = "lattice-align-phones --replace-output-symbols=true gmm/final.mdl ark:lat.JOB ark:-"
+    else:
+        search = training.align_adapted(beam)
+        paths = "ali-to-phones --write-lengths=true gmm/final.mdl ark:ali.JOB ark:-"
     script = f"""{training.adapt_to_transcripts(bench, gmm, beam)}
-        gmm-latgen-faster --acoustic-scale=0.1 --beam={2 * beam} --lattice-beam={2 * beam} --max-active=7000
-            \\ --word-determinize=false gmm/final.mdl ark:graphs.JOB ark,s,cs:feats.JOB counted:lat.JOB
-        lattice-best-path --acoustic-scale=0.1 ark:lat.JOB ark:/dev/null ark:ali.JOB
+        {search}
         ali-to-phones gmm/final.mdl ark:ali.JOB ark:phones.JOB
         subsample-feats --n={SHIFTS} ark:feats.JOB ark:thinned.JOB
         rm graphs.JOB feats.JOB"""
-    training.report_unaligned(bench, bench.each("lattices", script, lossy=True))
+    training.report_unaligned(bench, bench.each("align", script, lossy=True))
     bench.run(
         "mono", "gmm-init-mono --shared-phones=lang/phones/sets.int lang/topo_chain 1 mono.mdl mono.tree"
     )
@@ -51,9 +63,8 @@ def _supervise(bench: Bench, data: Split, gmm: Model, beam: float, leaves: int) 
     bench.run("transitions", "copy-transition-model 0.mdl transitions.mdl")
     bench.each(
         "numerators",
-        f"""lattice-align-phones --replace-output-symbols=true gmm/final.mdl ark:lat.JOB ark:-
-        | chain-get-supervision --lattice-input=true {SUBSAMPLING} --left-tolerance=5 --right-tolerance=5
-        \\ tree transitions.mdl ark:- counted:numerators.JOB""",
+        f"""{paths} | chain-get-supervision --lattice-input={str(lattice_beam > 0).lower()} {SUBSAMPLING}
+        \\ --left-tolerance=5 --right-tolerance=5 tree transitions.mdl ark:- counted:numerators.JOB""",
         lossy=True,
     )
     bench.remove("lat.*", "ali.*", "thinned.*", "text.*")
@@ -65,6 +76,8 @@ def count_archives(data: Split, settings: TdnnSettings) -> int:
 
 def _make_examples(bench: Bench, data: Split, settings: TdnnSettings, seed: int) -> None:
     """The denominator graph, and shuffled archives egs.1, egs.2... of about `frames_per_job` each."""
+    if short := sum(frames < SHORTEST for frames in data.frames.values()):
+        log.info("%s: %d of %d utterances are too short for a chunk", bench.folder, short, len(data.frames))
     order = f"--num-extra-lm-states={settings.phone_lm_states}"
     if not settings.phone_lm_states:
         order += " --ngram-order=2 --no-prune-ngram-order=2"
@@ -134,6 +147,7 @@ def _train(bench: Bench, data: Split, settings: TdnnSettings, seed: int) -> None
     _initialise(bench, data, settings, seed)
     archives, gpu = count_archives(data, settings), f"--use-gpu={USE_GPU[settings.gpu]}"
     rounds = schedule(settings, archives)
+    log.info("%s: %d rounds over %d archives", bench.folder, len(rounds), archives)
     combined = min(20, math.ceil(len(rounds) / 5))
     sizes = ",".join(str(math.ceil(settings.minibatch / n)) for n in (1, 2, 4))
     for n, step in enumerate(rounds):
@@ -180,45 +194,34 @@ def train_tdnn(
     tdnn, seed, aligner = settings.tdnn, settings.seed, open_model(gmm)
     plain = Features(utterances, aligner.mfcc, work, tdnn.speeds, None, FRAME_MULTIPLE)
     hires = Features(utterances, packaged("conf/mfcc_hires.conf"), work, tdnn.speeds, seed, FRAME_MULTIPLE)
-    links = {"lang": lang}
 
-    def stage(name: str, features: Features, make: Callable[[Bench, Split], None], *inputs: object) -> str:
-        def run() -> None:
-            data = features.compute(runner)
-            make(data.bench(folder / name, runner, **links), data)
-
-        key = digest(features.key, inputs)
-        build(folder / name, key, run, resume=True)
-        links[name] = folder / name
-        return key
+    def stage(name: str, features: Features, make: Callable[[Bench, Split], None], *inputs: object) -> Stage:
+        return Stage(name, digest(features.key, inputs), features, make)
 
     texts, beam = digest([u.text for u in utterances]), settings.gmm.beam
+    supervise = partial(
+        _supervise, gmm=aligner, beam=beam, lattice_beam=tdnn.lattice_beam, leaves=tdnn.leaves
+    )
     supervision = stage(
         "supervision",
         plain,
-        lambda bench, data: _supervise(bench, data, aligner, beam, tdnn.leaves),
-        *(aligner.key, lang_key(lang), texts, beam, tdnn.leaves),
+        supervise,
+        aligner.key,
+        lang_key(lang),
+        texts,
+        beam,
+        tdnn.lattice_beam,
+        tdnn.leaves,
     )
-    extractor = stage(
-        "extractor",
-        hires,
-        lambda bench, data: ivectors.train_extractor(bench, data, tdnn.ivector, seed),
-        tdnn.ivector,
-    )
-    examples = stage(
-        "egs",
-        hires,
-        lambda bench, data: _make_examples(bench, data, tdnn, seed),
-        *(supervision, extractor, tdnn.phone_lm_states, tdnn.frames_per_job, network.context(tdnn.layers)),
-    )
-    key = stage(
-        "train",
-        hires,
-        lambda bench, data: _train(bench, data, tdnn, seed),
-        *(examples, tdnn.model_dump(exclude={"gpu"})),
-    )
+    extract = partial(ivectors.train_extractor, settings=tdnn.ivector, seed=seed)
+    extractor = stage("extractor", hires, extract, tdnn.ivector)
+    shape = tdnn.phone_lm_states, tdnn.frames_per_job, network.context(tdnn.layers)
+    cut = partial(_make_examples, settings=tdnn, seed=seed)
+    examples = stage("egs", hires, cut, supervision.key, extractor.key, *shape)
+    learn = partial(_train, settings=tdnn, seed=seed)
+    train = stage("train", hires, learn, examples.key, tdnn.model_dump(exclude={"gpu"}))
 
-    def fill(bench: Bench) -> None:
+    def gather(bench: Bench) -> None:
         bench.write("extractor/splice_opts", [SPLICE])
         for name in ("train/final.mdl", "train/tree"):
             shutil.copy(folder / name, bench.folder)
@@ -226,6 +229,5 @@ def train_tdnn(
             shutil.copy(folder / "extractor" / name, bench.folder / "extractor")
         bench.write("frame_subsampling_factor", [str(SHIFTS)])
         bench.write("cmvn_opts", ["--norm-means=false --norm-vars=false"])
-        bench.write("mfcc.conf", hires.options)
 
-    publish(folder, key, lang, runner, fill)
+    train_model(folder, [supervision, extractor, examples, train], lang, runner, gather)

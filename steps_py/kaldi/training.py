@@ -17,8 +17,6 @@ NO_TRANSITIONS = "--transition-scale=0 --self-loop-scale=0"
 
 
 def write_transcripts(bench: Bench, jobs: Mapping[int, Sequence[Item]]) -> None:
-    if not jobs:
-        raise UserError("the training set has no utterance that holds any sound")
     words = {word: n for word, n in read_symbols(bench.folder / "lang/words.txt").items() if is_word(word)}
 
     def line(item: Item) -> str:
@@ -64,6 +62,11 @@ def adapt_to_transcripts(bench: Bench, gmm: Model, beam: float) -> str:
         {align(first[0], "graphs.JOB", first[1], "ark:-", beam, NO_TRANSITIONS)} | ali-to-post ark:- ark:-
             | {fmllr(silences, 0, first, "gmm/final.mdl", "plain.JOB", "ark:feats.JOB")}
         rm plain.JOB fmllr.JOB"""
+
+
+def align_adapted(beam: float) -> str:
+    """The line that follows `adapt_to_transcripts` to make ali.JOB."""
+    return align("gmm/final.mdl", "graphs.JOB", "feats.JOB", "counted:ali.JOB", beam, NO_TRANSITIONS)
 
 
 def report_unaligned(bench: Bench, lost: int) -> None:

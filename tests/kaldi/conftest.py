@@ -30,6 +30,7 @@ TINY = {
         "bottleneck": 32,
         "leaves": 80,
         "phone_lm_states": 0,
+        "lattice_beam": 4,
         "speeds": [0.9, 1.1],
         "epochs": 2,
         "learning_rate": [0.004, 0.001],

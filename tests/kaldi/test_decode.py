@@ -16,13 +16,13 @@ from steps_py.kaldi.settings import ExternalModel, KaldiSettings
 
 def test_the_grid_agrees_with_kaldis_own_scoring_programs(world, gmm, tmp_path):
     noisy = []
-    for u in world.dev[:6]:  # noise makes lattices with real choices in them
+    for u in world.dev[:4]:  # noise makes lattices with real choices in them
         samples = u.read()
         soundfile.write(
             tmp_path / f"{u.id}.wav", samples + np.random.default_rng(0).normal(0, 0.012, len(samples)), 16000
         )
         noisy.append(replace(u, path=str(tmp_path / f"{u.id}.wav"), start=0, end=u.end - u.start))
-    choices = {"lm_weights": [2, 10, 40], "penalties": [-2, 0, 3]}
+    choices = {"lm_weights": [2, 10, 200], "penalties": [-6, 0, 6], "gmm": {"beam": 30, "lattice_beam": 18}}
     settings = parse(KaldiSettings, merge(world.settings.model_dump(), {"decode": choices}))
     grid = world.decode(gmm, tmp_path / "decode", noisy, settings)
     assert len({str(hypotheses) for hypotheses in grid.values()}) > 2

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -86,6 +87,12 @@ def test_an_interrupted_tdnn_ends_as_one_trained_in_parallel_does(world, gmm, td
     assert (folder / "final/final.mdl").read_bytes() == (tdnn / "final/final.mdl").read_bytes()
 
 
+def test_a_training_set_of_silence_is_refused(world, tmp_path):
+    silent = replace(world, train=[replace(u, start=1000, end=1001) for u in world.train[:2]])
+    with pytest.raises(UserError, match="no utterance of the training set holds any sound"):
+        silent.train_gmm(tmp_path / "gmm")
+
+
 def test_a_model_that_is_not_finished_is_refused(world, gmm, tmp_path):
     shutil.copytree(gmm / "final", tmp_path / "gmm/final", ignore=shutil.ignore_patterns(".done", "lang"))
     assert not is_trained(tmp_path / "gmm")
@@ -108,3 +115,9 @@ def test_kaldi_builds_the_full_size_network_with_the_context_that_we_compute(tmp
     bench.run("info", "nnet3-init network.config - | nnet3-info -")
     left, right = network.context(settings.layers)
     assert f"left-context: {left}\nright-context: {right}\n" in (tmp_path / "log/info.log").read_text()
+
+
+def test_a_tdnn_can_learn_from_single_alignments_and_a_four_gram_denominator(world, gmm, tmp_path):
+    settings = changed(world, tdnn={"lattice_beam": 0, "phone_lm_states": 10, "bottleneck": 0})
+    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
+    assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
