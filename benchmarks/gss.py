@@ -7,6 +7,7 @@ its masks and outputs are compared with those of the `pb_chime5` preset. Times a
 
 import sys
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -43,6 +44,7 @@ def _import_pb_bss(checkout: Path) -> tuple[Any, Any]:
     sys.path.append(str(checkout))
     sys.modules["pb_bss"] = ModuleType("pb_bss")
     sys.modules["pb_bss"].__path__ = [str(checkout / "pb_bss")]
+    warnings.filterwarnings("ignore", "Could not import cythonized")  # for beamformers that are not used
     try:
         from pb_bss.distribution import CACGMMTrainer
         from pb_bss.extraction import beamformer
@@ -51,20 +53,22 @@ def _import_pb_bss(checkout: Path) -> tuple[Any, Any]:
     return CACGMMTrainer(), beamformer
 
 
-def _party(bench: Bench) -> tuple[Recording, list[Turn]]:
-    data = bench.need("data")
+def party(data: Path, seconds: float, scratch: Path) -> tuple[Recording, list[Turn]]:
+    """The kitchen's array and its turns. The talkers are in that room for the first third."""
     settings = {
         "train": {"parties": 0},
-        "dev": {"parties": 1, "seconds": max(60, min(bench.seconds, LONGEST_PARTY))},
+        "dev": {"parties": 1, "seconds": seconds},
         "eval": {"parties": 0},
         "speech": data / "speech",
         "turns": [data / "transcriptions" / "dev" / "S02.json"],
     }
-    simulate(SimulationSettings.model_validate(settings), bench.scratch / "party", Runner())
-    party = read_corpus(bench.scratch / "party").sets["dev"][0]
-    audio = party.arrays[ARRAY]
-    spans = [Span(*(to_samples(t, audio.rate) for t in e.array_times[ARRAY])) for e in party.entries]
-    return audio, [Turn(e.id, e.speaker, {ARRAY: span}) for e, span in zip(party.entries, spans, strict=True)]
+    simulate(SimulationSettings.model_validate(settings), scratch / "party", Runner())
+    simulated = read_corpus(scratch / "party").sets["dev"][0]
+    audio = simulated.arrays[ARRAY]
+    spans = [Span(*(to_samples(t, audio.rate) for t in e.array_times[ARRAY])) for e in simulated.entries]
+    return audio, [
+        Turn(e.id, e.speaker, {ARRAY: span}) for e, span in zip(simulated.entries, spans, strict=True)
+    ]
 
 
 def _reference(peer: tuple[Any, Any], audio: Recording, group: Group) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -108,7 +112,7 @@ def _size(groups: Sequence[Group]) -> int:
 
 def run(bench: Bench) -> list[Comparison]:
     peer = _import_pb_bss(bench.need("pb-bss"))
-    audio, turns = _party(bench)
+    audio, turns = party(bench.need("data"), max(60, min(bench.seconds, LONGEST_PARTY)), bench.scratch)
     _, catalogue = split_options(FrontendOptions, {}, {})
     default = partial(Enhancer(catalogue.chain("gss")).separate_files, {ARRAY: audio}, turns, bench.scratch)
     our_seconds = min(_cpu(default)[0] for _ in range(bench.repeats))
@@ -116,7 +120,6 @@ def run(bench: Bench) -> list[Comparison]:
     preset = catalogue.chain("pb_chime5").links[-1].step
     assert isinstance(preset, Gss)
     groups = preset.plan({ARRAY: audio}, ARRAY, turns)
-    # From the first third, when the party is in this array's room.
     sample = [groups[len(groups) * (2 * n + 1) // (6 * bench.repeats)] for n in range(bench.repeats)]
     peer_seconds, preset_seconds, mask_errors, decibels = 0.0, 0.0, [], []
     for group in sample:

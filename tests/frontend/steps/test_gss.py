@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import correlate, fftconvolve
 
 from steps_py import api
-from steps_py.audio import FULL_SCALE, ArraySource, Span
+from steps_py.audio import FULL_SCALE, ArraySource, Recording, Span
 from steps_py.frontend.step import Context, Turn
 from steps_py.frontend.steps import gss_arrays, gss_plan
 from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss
@@ -86,6 +86,16 @@ def test_overlapped_talkers_are_separated_even_one_who_never_speaks_alone(fronte
     signals = api.separate(x, RATE, TURNS, frontend)
     for signal, turn in list(zip(signals, TURNS, strict=True))[2:]:
         assert quality(signal, turn) > quality(x[0, slice(*span(*turn[1:]))], turn) + gain
+
+
+@pytest.mark.parametrize("frontend", ["gss", "pb_chime5"])
+def test_a_real_array_keeps_its_speech(frontend, shared):
+    audio = Recording.open(sorted(shared.glob("kinect/kinect.CH?.wav")))
+    x = audio.read(Span(0, audio.length))
+    (signal,) = api.separate(x, audio.rate, [("a", 1, 4)], frontend)
+    own = x[0, audio.rate : 4 * audio.rate]
+    assert 0.1 < signal.std() / own.std() < 2
+    assert np.corrcoef(*(y.reshape(-1, 800).std(axis=1) for y in (signal, own)))[0, 1] > 0.7
 
 
 def test_seven_talkers():
