@@ -27,7 +27,7 @@ def command(inputs: tuple[Path, ...], output: Path, settings: tuple[str, ...]) -
     from steps_py.audio import Recording
     from steps_py.config import assignments, parse
     from steps_py.corpus.devices import audio_files
-    from steps_py.frontend.bases import Learning
+    from steps_py.frontend.parts.bases import Learning
 
     learning = parse(Learning, assignments(settings))
     if output.suffix != ".npz":

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steps_py.audio import ArraySource, Samples, Span
 from steps_py.dsp import nmf, rnmf
-from steps_py.frontend.factorising import Factorising
+from steps_py.frontend.parts.factorising import Factorising
 from steps_py.frontend.step import Context
 from steps_py.reverb.material import NOISES, Speaker, reverberate
 from steps_py.reverb.methods import CNMF, RNMF

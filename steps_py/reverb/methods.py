@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from steps_py.frontend.bases import Learning
-from steps_py.frontend.factorising import Factorising
+from steps_py.frontend.parts.bases import Learning
+from steps_py.frontend.parts.factorising import Factorising
 from steps_py.frontend.steps.cnmf import Cnmf
 from steps_py.frontend.steps.nmf import Nmf
 from steps_py.frontend.steps.rnmf import Rnmf

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from steps_py.audio import ArraySource, Samples, Span
 from steps_py.files import digest, read_text, write_text
-from steps_py.frontend.factorising import Factorising
+from steps_py.frontend.parts.factorising import Factorising
 from steps_py.frontend.step import Context
 from steps_py.reverb.material import NOISES, Noise, Speaker, reverberate
 from steps_py.reverb.methods import LEARNING, METHODS, Method

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from steps_py.cli.main import group
 from steps_py.errors import UserError
-from steps_py.frontend.bases import Bases
+from steps_py.frontend.parts.bases import Bases
 
 
 def chime5(*words):

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from steps_py.audio import Samples, Source, Span
 from steps_py.dsp import delay_sum
-from steps_py.frontend.delays import PIECE, Steered, in_pieces
+from steps_py.frontend.parts.delays import PIECE, Steered, in_pieces
 from steps_py.frontend.step import Analysis, Context
 
 _PEAK = 0.3  # where the gain puts the typical peak of ten seconds

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from steps_py.dsp import nmf
 from steps_py.dsp.backend import Array, namespace
-from steps_py.frontend.factorising import Dereverberating, like
+from steps_py.frontend.parts.factorising import Dereverberating, like
 
 
 class Cnmf(Dereverberating):

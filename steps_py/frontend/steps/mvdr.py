@@ -6,8 +6,8 @@ from pydantic import Field
 from steps_py.audio import Samples, Source, Span
 from steps_py.dsp import vad
 from steps_py.dsp.mvdr import mvdr, steering_vectors
-from steps_py.frontend.bands import BandRanges
-from steps_py.frontend.delays import Steered
+from steps_py.frontend.parts.bands import BandRanges
+from steps_py.frontend.parts.delays import Steered
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Analysis, Context
 

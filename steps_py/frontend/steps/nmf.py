@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from steps_py.audio import Source
 from steps_py.dsp import nmf, vad
 from steps_py.dsp.backend import Array, namespace, to_numpy
-from steps_py.frontend.bases import matching_bases
-from steps_py.frontend.factorising import Factorising, like
+from steps_py.frontend.parts.bases import matching_bases
+from steps_py.frontend.parts.factorising import Factorising, like
 from steps_py.frontend.step import Context
 
 

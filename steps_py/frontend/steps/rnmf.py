@@ -7,7 +7,7 @@ from pydantic import Field
 from steps_py.dsp import nmf, rnmf
 from steps_py.dsp.backend import Array, namespace
 from steps_py.dsp.convolve import RowFilter
-from steps_py.frontend.factorising import Dereverberating, like
+from steps_py.frontend.parts.factorising import Dereverberating, like
 
 
 class Rnmf(Dereverberating):

@@ -10,7 +10,7 @@ from steps_py.audio import Samples, Source, Span, to_samples
 from steps_py.dsp.backend import to_device, to_numpy
 from steps_py.dsp.stft import Window
 from steps_py.dsp.wpe import live_frames, usable_taps, wpe
-from steps_py.frontend.bands import BandRanges
+from steps_py.frontend.parts.bands import BandRanges
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Analysis, BlockStep, Context
 

@@ -11,7 +11,7 @@ from scipy.signal import csd, fftconvolve
 from steps_py import api
 from steps_py.audio import ArraySource, Span
 from steps_py.errors import UserError
-from steps_py.frontend.bases import Bases, Learning
+from steps_py.frontend.parts.bases import Bases, Learning
 from steps_py.frontend.step import Context
 from steps_py.frontend.steps.rnmf_nmf import RnmfNmf
 from steps_py.scoring.cd import cepstral_distance

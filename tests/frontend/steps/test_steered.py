@@ -8,7 +8,7 @@ import pytest
 from benchmarks.harness import agreement_db, enhance, samples
 from steps_py import api
 from steps_py.audio import ArraySource, Recording, Span, write_audio
-from steps_py.frontend import bands, delays
+from steps_py.frontend.parts import bands, delays
 from steps_py.frontend.step import Context
 from steps_py.frontend.steps.beamformit import Beamformit
 from steps_py.frontend.steps.mvdr import Mvdr

@@ -13,7 +13,7 @@ from steps_py.dsp import nmf, rnmf
 from steps_py.dsp.backend import Array, namespace, to_device, to_numpy
 from steps_py.dsp.convolve import moving_average
 from steps_py.errors import UserError
-from steps_py.frontend.bases import NmfSpectra, matching_bases
+from steps_py.frontend.parts.bases import NmfSpectra, matching_bases
 from steps_py.frontend.step import Analysis, BlockStep, Context
 
 BLOCK_BYTES = 850 * 2**20

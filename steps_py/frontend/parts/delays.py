@@ -13,8 +13,8 @@ from steps_py.audio import Source, Span, to_samples
 from steps_py.config import parse
 from steps_py.dsp import tdoa, tracking
 from steps_py.errors import UserError
-from steps_py.frontend.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
 from steps_py.frontend.blocks import FADE_SECONDS
+from steps_py.frontend.parts.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
 from steps_py.frontend.step import AnalysingStep, Analysis, Context
 
 R = TypeVar("R")
