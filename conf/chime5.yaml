@@ -4,6 +4,8 @@ kaldi: null # back to the full-size defaults
 
 models:
   gmm_gss: null
+  tdnn_gss: null
+  tdnn_living: null
   gmm_raw: {aligner: null}
   gmm_beamformit: {aligner: null}
 

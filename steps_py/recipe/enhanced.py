@@ -120,7 +120,8 @@ class EnhancedSet:
         plan, logs = Plan(experiment.space.cache), experiment.space.exp / "log" / self.folder.name
 
         def enhance(units: Iterable[Unit]) -> tuple[list[Callable[[], None]], float]:
-            print(f"enhancing {self.folder.name}", flush=True)
+            if self.chain.links:
+                print(f"enhancing {self.folder.name}", flush=True)
             return self.ask(plan, units), plan.run(experiment.runner, experiment.recipe.device, logs)
 
         def enhance_and_export() -> None:
