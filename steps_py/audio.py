@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Samples = NDArray[np.float32]
 MAX_CHANNELS = 32
 MAX_HOURS = 24
+WAV_BYTES = 2**32 - 2**16
 FULL_SCALE = 32767 / 32768
 
 
@@ -174,9 +175,25 @@ def to_pcm16(samples: Samples) -> NDArray[np.int16]:
 
 
 def write_audio(
-    path: Path, pieces: Iterable[Samples], rate: int, channels: int = 1, *, subtype: str = "PCM_16"
+    path: Path,
+    pieces: Iterable[Samples],
+    rate: int,
+    channels: int = 1,
+    *,
+    subtype: str = "PCM_16",
+    length: int = 0,
 ) -> None:
-    """Write consecutive (channels, n) pieces, in the format that the suffix names."""
-    with atomic(path) as partial, soundfile.SoundFile(partial, "w", rate, channels, subtype) as file:
-        for piece in pieces:
-            file.write((to_pcm16(piece) if subtype == "PCM_16" else piece).T)
+    """Write consecutive (channels, n) pieces, in the format that the suffix names.
+
+    A WAV file becomes RF64 if `length` samples of each channel would overflow its 32-bit sizes.
+    """
+    size = length * channels * {"PCM_16": 2, "PCM_24": 3}.get(subtype, 4)
+    form = "RF64" if path.suffix.lower() == ".wav" and size > WAV_BYTES else None
+    try:
+        with atomic(path) as new, soundfile.SoundFile(new, "w", rate, channels, subtype, format=form) as file:
+            for piece in pieces:
+                file.write((to_pcm16(piece) if subtype == "PCM_16" else piece).T)
+    except soundfile.LibsndfileError as error:
+        raise UserError(
+            f"{path.parent}: cannot write audio there ({error.error_string.rstrip('.')})"
+        ) from None

@@ -55,6 +55,7 @@ def export(source: Source, path: Path, subtype: str = "PCM_16") -> None:
             source.rate,
             source.channels,
             subtype=subtype,
+            length=source.length,
         )
 
     _write_unclipped(path, write)

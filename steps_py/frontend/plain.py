@@ -56,6 +56,9 @@ class Enhancer:
     def enhance_file(self, recording: Recording, output: Path, delays: Path | None = None) -> None:
         if delays and not any(isinstance(link.step, AnalysingStep) for link in self.chain.links):
             raise UserError(f"--delays: no step of {self.chain.name} estimates delays")
+        mixes = any(link.step.beamformer for link in self.chain.links)
+        if output.suffix.lower() == ".flac" and recording.channels > 8 and not mixes:
+            raise UserError(f"{output}: FLAC holds 8 channels, not {recording.channels}; use .wav")
         with self.enhanced(str(recording.paths[0]), recording, output) as result:
             export(result, output, self.subtype)
             if delays:

@@ -22,7 +22,7 @@ from steps_py.utterances import Utterance
 
 log = logging.getLogger(__name__)
 
-_FORMATS = (".wav", ".flac", ".rf64")
+_FORMATS = (".wav", ".flac")
 _OURS = ".enhanced"
 """Marks an output folder whose tables a later call may replace."""
 
@@ -157,7 +157,7 @@ def _check(enhancer: Enhancer, request: Request) -> None:
         "--delays is for one recording through beamformit or mvdr": request.delays and to_folder,
         f"{output}: must be a folder here": to_folder
         and (output.is_file() or output.suffix.lower() in _FORMATS),
-        f"{output}: must be a file whose name ends in {', '.join(_FORMATS)}": not to_folder
+        f"{output}: must be a file whose name ends in {' or '.join(_FORMATS)}": not to_folder
         and (output.is_dir() or output.suffix.lower() not in _FORMATS),
         f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and enhancer.subtype == "FLOAT",
         f"{output}: named as both the audio and the delays": request.delays == output,

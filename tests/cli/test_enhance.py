@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -92,6 +93,7 @@ def test_gss_writes_a_file_for_each_turn_and_a_data_dir(folder):
         ("--frontend beamformit in.CH1.wav -o new/out.wav", r"in\.CH1\.wav: has one channel"),
         ("--frontend wpe in.wav -o out.wav --delays out.del", "no step of wpe estimates delays"),
         ("--frontend wpe in.wav -o out.wav --set device=cuda:99", "sees . CUDA GPUs"),
+        ("--frontend wpe in.wav in.wav in.wav -o out.flac", "FLAC holds 8 channels, not 12"),
         ("--frontend gss in.wav -o out", "give --rttm"),
         ("--frontend wpe in.wav --rttm in.rttm -o out.wav", "would ignore them"),
         ("--frontend gss in.wav --rttm late.rttm -o out", "after the audio's 2 s"),
@@ -117,6 +119,34 @@ def test_a_refusal_is_one_line_and_a_failure_status():
         1,
         "error: unknown step or preset 'wep'; did you mean 'wpe'?\n",
     )
+
+
+def test_a_full_disk_or_a_termination_leaves_nothing_behind(folder):
+    soundfile.write("long.wav", np.tile(SAMPLES, (150, 1)), 16000)
+    before, line = (
+        set(folder.iterdir()),
+        [sys.executable, "-m", "steps_py", "enhance", "long.wav", "-o", "out.wav"],
+    )
+    for frontend in ("raw", "wpe"):
+        limited = ["bash", "-c", 'ulimit -f 100; exec "$@"', "-", *line, "--frontend", frontend]
+        result = subprocess.run(limited, capture_output=True, text=True)
+        assert (
+            result.returncode == 1 and result.stderr.startswith("error: ") and result.stderr.count("\n") == 1
+        )
+    process = subprocess.Popen([*line, "--frontend", "wpe", "--nj", "2"])
+    while not any(folder.glob(".chime5-*/*/*/0.npy")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.terminate()
+    assert process.wait() == 143
+    assert set(folder.iterdir()) == before
+
+
+def test_a_wav_too_large_for_its_header_is_rf64(monkeypatch):
+    monkeypatch.setattr("steps_py.audio.WAV_BYTES", 100_000)
+    chime5("enhance --frontend raw in.wav -o out.wav")
+    assert soundfile.info("out.wav").format == "RF64"
+    np.testing.assert_array_equal(read("out.wav"), read("in.wav"))
 
 
 def test_help_imports_no_heavy_library():
