@@ -71,6 +71,12 @@ def party(data: Path, seconds: float, scratch: Path) -> tuple[Recording, list[Tu
     ]
 
 
+def _target(group: Group) -> tuple[str, Span]:
+    """The speaker and span of the group's one utterance, from the start of its window."""
+    turn, start = next(turn for turn in group.turns if turn.id in group.targets), group.reach[ARRAY].start
+    return turn.speaker, turn.spans[ARRAY].widen(start, -start)
+
+
 def _reference(peer: tuple[Any, Any], audio: Recording, group: Group) -> tuple[NDArray[Any], NDArray[Any]]:
     """The masks (F, K, T) and the output (N,) for one utterance."""
     trainer, beamformer = peer
@@ -89,15 +95,25 @@ def _reference(peer: tuple[Any, Any], audio: Recording, group: Group) -> tuple[N
         [trainer.fit(y.T, first, iterations=20, source_activity_mask=active).predict(y.T) for y in Y]
     )
 
-    turn = next(turn for turn in group.turns if turn.id in group.targets)
-    span = turn.spans[ARRAY].widen(window.start, -window.start)
+    speaker, span = _target(group)
     inside = masks * ((starts >= span.start) & (starts + SIZE <= span.stop))
-    own = inside[:, speakers.index(turn.speaker)]
+    own = inside[:, speakers.index(speaker)]
     target, rest = (beamformer.get_power_spectral_density_matrix(Y, m) for m in (own, inside.sum(1) - own))
     w = beamformer.get_mvdr_vector_souden(target, rest, eps=1e-10)
     X = beamformer.apply_beamforming_vector(beamformer.blind_analytic_normalization(w, rest), Y)
     # pb_bss leaves the number of channels out of its normalisation.
     return masks, istft(X.T, SIZE, HOP)[span.start : span.stop] / np.sqrt(len(x))
+
+
+def _stage_agreement(
+    preset: Gss, audio: Recording, group: Group, their_masks: NDArray[Any], theirs: NDArray[Any]
+) -> tuple[float, float]:
+    """The mean difference of the masks, and the outputs' agreement in dB when we use their masks."""
+    window, (speaker, span) = group.reach[ARRAY], _target(group)
+    Y = preset.dereverberated(audio.read(window), audio.rate)
+    speakers, masks = preset.masks(Y, guide(group, window), [audio.channels], audio.rate)
+    ours = preset.utterance(Y, their_masks, speakers.index(speaker), span, audio.rate)
+    return abs(masks - their_masks).mean(), agreement_db(ours, theirs)
 
 
 def _cpu(work: Callable[[], T]) -> tuple[float, T]:
@@ -121,20 +137,15 @@ def run(bench: Bench) -> list[Comparison]:
     assert isinstance(preset, Gss)
     groups = preset.plan({ARRAY: audio}, ARRAY, turns)
     sample = [groups[len(groups) * (2 * n + 1) // (6 * bench.repeats)] for n in range(bench.repeats)]
-    peer_seconds, preset_seconds, mask_errors, decibels = 0.0, 0.0, [], []
+    peer_seconds, preset_seconds, agreements = 0.0, 0.0, []
     for group in sample:
         seconds, (their_masks, theirs) = _cpu(partial(_reference, peer, audio, group))
         peer_seconds += seconds
         seconds, ours = _cpu(partial(preset.separate, {ARRAY: audio}, group, Context()))
         preset_seconds += seconds
-        decibels.append(agreement_db(ours[group.targets[0]], theirs))
-        Y = preset.dereverberated(audio.read(group.reach[ARRAY]), audio.rate)
-        mask_errors.append(
-            abs(
-                preset.masks(Y, guide(group, group.reach[ARRAY]), [audio.channels], audio.rate)[1]
-                - their_masks
-            ).mean()
-        )
+        stages = _stage_agreement(preset, audio, group, their_masks, theirs)
+        agreements.append((*stages, agreement_db(ours[group.targets[0]], theirs)))
+    mask_errors, filter_db, whole_db = zip(*agreements, strict=True)
 
     seconds, whole = audio.length / audio.rate, peer_seconds * _size(groups) / _size(sample)
     bench.notes.append(
@@ -142,7 +153,11 @@ def run(bench: Bench) -> list[Comparison]:
         f"(from {len(sample)} of {len(groups)} utterances). The agreement is the worst of the pb_chime5 "
         f"preset on those, which took 1/{peer_seconds / preset_seconds:.0f} of the reference's time."
     )
-    agreement = f"preset: {min(decibels):.0f} dB, masks within {max(mask_errors):.0e} on average"
-    agrees = min(decibels) >= 20 and max(mask_errors) <= 0.01
+    agreement = (
+        f"preset: masks within {max(mask_errors):.0e} on average; output {min(filter_db):.0f} dB "
+        f"given the same masks, {min(whole_db):.0f} dB from end to end"
+    )
+    # Where a talker's mask is all but zero through a band, rounding decides the filter, in both programs.
+    agrees = max(mask_errors) <= 0.002 and min(filter_db) >= 40 and min(whole_db) >= 15
     work = f"GSS, one array, {seconds:.0f} s"
     return [Comparison(work, "nara_wpe + pb_bss", our_seconds, whole, 100, 300, agreement, agrees)]
