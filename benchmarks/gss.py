@@ -25,10 +25,10 @@ from steps_py.corpus.read import read_corpus
 from steps_py.corpus.simulate import SimulationSettings, simulate
 from steps_py.errors import UserError
 from steps_py.frontend.options import FrontendOptions, split_options
+from steps_py.frontend.parts.gss_arrays import guide
 from steps_py.frontend.plain import Enhancer
 from steps_py.frontend.step import Context, Group, Turn
 from steps_py.frontend.steps.gss import Gss
-from steps_py.frontend.steps.gss_arrays import guide
 from steps_py.jobs import Runner
 
 ARRAY = "U01"

@@ -51,7 +51,8 @@ def command(
     from steps_py.recipe.own_audio import Request, enhance
     from steps_py.recipe.settings import load_frontends
 
-    chosen, catalogue = load_frontends(config, settings)
+    implied = ["gss.arrays=all"] if arrays > 1 else []
+    chosen, catalogue = load_frontends(config, [*implied, *settings])
     chain = catalogue.chain(frontend)
     catalogue.warn_of_unused([chain])
     enhancer = Enhancer(chain, chosen.runner(nj), chosen.device, cache, _SUBTYPES[bits])

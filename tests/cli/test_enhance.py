@@ -83,6 +83,20 @@ def test_gss_writes_a_file_for_each_turn_and_a_data_dir(folder):
     assert (folder / "out/utt2spk").read_text().split()[1::2] == ["1", "13"]
 
 
+def test_several_arrays_are_used_without_a_further_setting(folder):
+    files = "in.CH1.wav in.CH2.wav in.CH3.wav in.CH4.wav"
+    for name, extra in {
+        "implied": "",
+        "all": "--set gss.arrays=all",
+        "first": "--set gss.arrays=reference",
+    }.items():
+        chime5(
+            f"enhance --frontend gss --rttm in.rttm --arrays 2 {files} -o {name} --cache {name}.cache {extra}"
+        )
+    keys = {name: [p.name for p in folder.glob(f"{name}.cache/*/*")] for name in ("implied", "all", "first")}
+    assert keys["implied"] == keys["all"] != keys["first"]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -11,9 +11,9 @@ from steps_py.audio import FULL_SCALE, MAX_CHANNELS, ArraySource, Samples, Sourc
 from steps_py.dsp import cacgmm, extract
 from steps_py.dsp.backend import Array, on_gpu, to_device, to_numpy
 from steps_py.dsp.wpe import wpe
+from steps_py.frontend.parts import gss_arrays, gss_plan
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Context, Group, Separator, Turn
-from steps_py.frontend.steps import gss_arrays, gss_plan
 
 BEAM_CONTEXT_WEIGHT = 0.3
 ONE_CHANNEL = "where only one channel is alive, talkers cannot be told apart"

@@ -9,8 +9,8 @@ from scipy.signal import correlate, fftconvolve
 
 from steps_py import api
 from steps_py.audio import FULL_SCALE, ArraySource, Recording, Span
+from steps_py.frontend.parts import gss_arrays, gss_plan
 from steps_py.frontend.step import Context, Turn
-from steps_py.frontend.steps import gss_arrays, gss_plan
 from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss
 from steps_py.utterances import resample
 

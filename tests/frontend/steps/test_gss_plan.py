@@ -4,8 +4,8 @@ import pytest
 
 from steps_py.audio import Span
 from steps_py.errors import UserError
+from steps_py.frontend.parts import gss_plan
 from steps_py.frontend.step import Turn
-from steps_py.frontend.steps import gss_plan
 from steps_py.frontend.steps.gss import Gss
 
 RATE = 16000

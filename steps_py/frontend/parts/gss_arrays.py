@@ -11,8 +11,8 @@ from steps_py.dsp.beamform import TINY, power
 from steps_py.dsp.cacgmm import skill
 from steps_py.dsp.clocks import estimate_clock
 from steps_py.dsp.stft import Stft
+from steps_py.frontend.parts.gss_plan import MARGIN_SECONDS
 from steps_py.frontend.step import Group
-from steps_py.frontend.steps.gss_plan import MARGIN_SECONDS
 from steps_py.utterances import resample
 
 Microphones = Literal["all", "outer", "best"]
