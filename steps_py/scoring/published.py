@@ -9,14 +9,14 @@ from steps_py.scoring.tables import Cell, Table, cost_cell, difference_cell, wer
 
 
 def _our_party(row: PublishedRow, table: PublishedTable, system: System | None) -> str | None:
-    """The paper's party, or on a corpus that has none of them, ours in the same place of the order."""
+    """The paper's party, or on a corpus that has other parties, ours in the same place of the order."""
     if row.party is None or system is None:
         return row.party
     theirs = list(dict.fromkeys(r.party for r in table.rows if r.party and r.set == row.set))
     ours = sorted({u.reference.party for u in system.utterances})
     return (
         row.party
-        if set(theirs) & set(ours)
+        if set(ours) <= set(theirs)
         else dict(zip(theirs, ours, strict=False)).get(row.party, row.party)
     )
 

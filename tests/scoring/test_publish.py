@@ -79,6 +79,17 @@ def test_a_real_party_never_stands_in_for_another(decoded, tmp_path):
     assert [row[2] for row in rows[2:8]] == ["no words"] * 3 + ["20.00"] * 3
 
 
+def test_simulated_parties_fill_every_cell_even_if_one_shares_a_real_name(decoded, tmp_path):
+    whole = decoded("paper_rnmf_nmf_mvdr", lambda n: 1)
+    names = dict(zip(sorted({r.party for r in whole.references}), ["S01", "S02"], strict=True))
+    renamed = [replace(r, party=names[r.party]) for r in whole.references]
+    publish([replace(whole, references=renamed)], tmp_path, CORPUS, PAPER)
+    (rows,) = (rows for title, rows in tables(tmp_path).items() if title.startswith("Table 2"))
+    assert [(row[1].split()[-1], row[2]) for row in rows[2:8]] == [("S01", "20.00")] * 3 + [
+        ("S02", "20.00")
+    ] * 3
+
+
 def test_a_bad_file_of_published_tables_is_refused_by_name(tmp_path):
     (tmp_path / "mine.yaml").write_text("measured_on: tape\ntabels: []\n")
     with pytest.raises(UserError, match=r"mine\.yaml: .*did you mean 'tables'"):
