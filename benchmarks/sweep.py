@@ -93,6 +93,7 @@ CASES: dict[str, Callable[[Path, Samples], Callable[[str], str]]] = {
     "10 min": partial(_through_command, seconds=600, channels=4, nj=1, files=1),
     "10 min, API": partial(_through_api, seconds=600),
     "10 min, 2 cores": partial(_through_command, seconds=600, channels=4, nj=2, files=1),
+    "2.5 h": partial(_through_command, seconds=9000, channels=4, nj=1, files=1),
     "2.5 h, 2 cores": partial(_through_command, seconds=9000, channels=4, nj=2, files=1),
     "1 min, 2 channels": partial(_through_command, seconds=60, channels=2, nj=1, files=1),
     "1 min, 8 channels": partial(_through_command, seconds=60, channels=8, nj=1, files=1),

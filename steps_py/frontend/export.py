@@ -34,14 +34,13 @@ class _Level:
         return piece
 
 
-def _write_unclipped(path: Path, write: Callable[[Path, _Level], None]) -> None:
-    """Clipping is rare, so it is cheaper to write again than always to look for the peak first."""
+def _write_unclipped(path: Path, write: Callable[[Path, _Level], None]) -> float:
+    """Return the gain. Clipping is rare, so writing again is cheaper than always seeking the peak first."""
     with atomic(path) as partial:
         write(partial, level := _Level())
         if level.excess > 1:
-            gain = 0.99 / level.excess
-            log.warning("%s: scaled by %.1f dB so that it does not clip", path, 20 * np.log10(gain))
-            write(partial, _Level(gain))
+            write(partial, level := _Level(0.99 / level.excess))
+    return level.gain
 
 
 def export(source: Source, path: Path, subtype: str = "PCM_16") -> None:
@@ -58,7 +57,8 @@ def export(source: Source, path: Path, subtype: str = "PCM_16") -> None:
             length=source.length,
         )
 
-    _write_unclipped(path, write)
+    if (gain := _write_unclipped(path, write)) < 1:
+        log.warning("%s: scaled by %.1f dB so that it does not clip", path, 20 * np.log10(gain))
 
 
 def whole_seconds(spans: Iterable[Span], source: Source) -> list[Span]:

@@ -11,8 +11,8 @@ from steps_py.recipe.workspace import gigabytes
 
 log = logging.getLogger(__name__)
 
-# Bytes for each second of speech, from the work folder of conf/tables.yaml.
-_GMM_BYTES = 8_000  # features and alignments
+# Bytes for each second of speech: what conf/tables.yaml leaves, with room for passing files and wider beams.
+_GMM_BYTES = 10_000  # features and alignments
 _TDNN_BYTES = 25_000  # features, lattices and examples, at one speed
 _DECODE_BYTES = 10_000  # features and lattices
 
