@@ -30,6 +30,8 @@ def overview(run: Experiment) -> None:
     audio = [test.audio for test in tests if test.audio]
     speech = {(t.set, t.frontend): sum(s.span.size / s.audio.rate for s in t.segments) for t in tests}
     kaldi_bytes, mixes = 0.0, {name: Mix(run, name) for name in run.recipe.mixes}
+    if "train" not in run.corpus.sets and any(not model.external for model in run.models.values()):
+        log.warning("with no training set, this run can go as far as stage 2; --asr hf:MODEL needs none")
     for name, model in run.models.items():
         kaldi_bytes += _DECODE_BYTES * sum(speech[test] for test in run.tests_of(model))
         trained = ""
