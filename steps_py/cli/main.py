@@ -20,6 +20,11 @@ for _module in (run, enhance, steps, score, measure, bases, reverb, cache, stage
     group.add_command(_module.command)
 
 
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
 def main() -> None:
     # Parallelism comes from jobs. Threads within each would only compete with them.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
@@ -27,7 +32,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    handler.setFormatter(_Formatter())
+    logging.getLogger("steps_py").setLevel(logging.INFO)
     logging.getLogger("steps_py").addHandler(handler)
     try:
         group(prog_name="chime5", standalone_mode=False)

@@ -163,6 +163,13 @@ def test_a_wav_too_large_for_its_header_is_rf64(monkeypatch):
     np.testing.assert_array_equal(read("out.wav"), read("in.wav"))
 
 
+def test_notices_reach_the_user_and_only_warnings_are_called_so():
+    logs = "log = logging.getLogger('steps_py.tools'); log.info('installing'); log.warning('short')"
+    code = f"import logging, steps_py.cli.main as cli; cli.main(); {logs}"
+    result = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
+    assert result.stderr == "installing\nwarning: short\n"
+
+
 def test_help_imports_no_heavy_library():
     code = "import sys, steps_py.cli.main; print(sorted({'numpy', 'pydantic', 'torch'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
