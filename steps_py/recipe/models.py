@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from steps_py.files import digest
+from steps_py.config import packaged
+from steps_py.files import digest, read_text
 from steps_py.kaldi.model import FINAL, open_model
 from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.mixes import Mix
@@ -59,7 +60,9 @@ class KaldiModel:
     def key(self) -> str:
         run, kaldi = self.experiment, self.experiment.recipe.kaldi
         sizes = kaldi.gmm if self.spec.kind == "gmm" else kaldi.tdnn
-        return digest(lang_key(run), Mix(run, self.spec.mix).key, sizes, self._aligner and self._aligner.key)
+        mfcc = read_text(packaged("conf/mfcc.conf" if self.spec.kind == "gmm" else "conf/mfcc_hires.conf"))
+        mix = Mix(run, self.spec.mix).key
+        return digest(lang_key(run), mix, sizes, mfcc, self._aligner and self._aligner.key)
 
     def require(self) -> None:
         if not self.spec.external:

@@ -13,6 +13,11 @@ import kaldiio
 import pytest
 import soundfile
 
+from steps_py.errors import UserError
+from steps_py.recipe.experiment import Experiment
+from steps_py.recipe.models import KaldiModel
+from steps_py.recipe.workspace import Workspace
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -104,6 +109,20 @@ def test_a_later_stage_refuses_missing_or_stale_work(finished, tmp_path):
     stale = run(finished[0], "--stage", 7, "--set", "wpe.taps=5", fails=True)
     assert "dev_wpe+beamformit was made with other options or inputs: run from --stage 2" in stale
     assert "--stage 4" in run(finished[0], "--stage", 7, "--set", "kaldi.gmm.beam=9", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "file", "stage"), [("gmm", "mfcc.conf", 4), ("tdnn", "mfcc_hires.conf", 5)]
+)
+def test_edited_mfcc_options_make_a_model_stale(finished, tmp_path, monkeypatch, model, file, stage):
+    experiment = Experiment.load(ROOT / "conf/tiny.yaml", [], {}, Workspace(finished[0]), 1, None)
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
+    monkeypatch.setattr("steps_py.recipe.models.packaged", tmp_path.joinpath)
+    KaldiModel(experiment, model).require()
+    with (tmp_path / "conf" / file).open("a") as options:
+        options.write("--low-freq=100\n")
+    with pytest.raises(UserError, match=f"other options or inputs: run from --stage {stage}"):
+        KaldiModel(experiment, model).require()
 
 
 def test_a_second_run_in_one_folder_is_refused(finished):
