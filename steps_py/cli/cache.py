@@ -18,12 +18,13 @@ def command(workdir: Path, prune: bool, keep: tuple[str, ...]) -> None:
     from steps_py.recipe.workspace import Workspace, gigabytes
 
     space = Workspace(workdir)
+    sizes = cache.usage(space.cache)
     for chain in keep:
-        if chain not in cache.usage(space.cache):
-            raise unknown("cached chain", chain, cache.usage(space.cache))
+        if chain not in sizes:
+            raise unknown("cached chain", chain, sizes)
     if prune and space.cache.is_dir():
         with space.locked():
             click.echo(f"freed {gigabytes(cache.prune(space.cache, keep))}")
-    sizes = cache.usage(space.cache)
+        sizes = cache.usage(space.cache)
     for chain, size in [*sorted(sizes.items()), (f"in all, in {space.cache}", sizes.total())]:
         click.echo(f"{gigabytes(size):>10}  {chain}")

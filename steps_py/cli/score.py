@@ -5,16 +5,15 @@ from pathlib import Path
 
 import click
 
+from steps_py.cli.options import PATH
 from steps_py.errors import UserError
-
-_TEXT = click.Path(path_type=Path)
 
 
 @click.command("score")
 @click.option(
-    "--ref", required=True, type=_TEXT, metavar="TEXT", help="References: an id, then words, a line."
+    "--ref", required=True, type=PATH, metavar="TEXT", help="References: an id, then words, a line."
 )
-@click.option("--hyp", required=True, type=_TEXT, metavar="TEXT", help="Hypotheses, in the same form.")
+@click.option("--hyp", required=True, type=PATH, metavar="TEXT", help="Hypotheses, in the same form.")
 @click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
 def command(ref: Path, hyp: Path, as_json: bool) -> None:
     """Word error rate between two Kaldi text files.

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import soundfile
 
@@ -43,13 +43,18 @@ def read_wav_scp(path: Path) -> list[WavEntry]:
     return list(entries.values())
 
 
+def is_kaldi_wav(info: Any) -> bool:
+    """Whether Kaldi reads, as it is, the file that `soundfile.info` describes."""
+    return (info.format, info.subtype, info.samplerate) == ("WAV", "PCM_16", RATE)
+
+
 def _describe(utterance: Utterance) -> tuple[str, float]:
     """The wav.scp entry of its recording, and that recording's length."""
     path = str(Path(utterance.path).absolute())
     if "\n" in path or "\r" in path:
         raise UserError(f"{path!r}: wav.scp cannot name a path with a line break")
     info = soundfile.info(path)
-    usual = (info.format, info.subtype, info.samplerate) == ("WAV", "PCM_16", RATE)
+    usual = is_kaldi_wav(info)
     if usual and info.channels == 1 and "|" not in path:
         return path, info.duration
     convert = "" if usual else f"-r {RATE} -b 16 -e signed-integer -D "

@@ -19,6 +19,7 @@ from steps_py.frontend.engine import Plan
 from steps_py.frontend.export import export, export_sparse, whole_seconds
 from steps_py.frontend.separated import Separated
 from steps_py.frontend.step import Turn
+from steps_py.kaldi.datadir import is_kaldi_wav
 from steps_py.recipe.experiment import Experiment
 from steps_py.utterances import RATE, Utterance, resample
 
@@ -46,9 +47,9 @@ def _export_turns(group: Separated, paths: dict[str, Path]) -> None:
         export(ArraySource(resample(group.read(turn), group.rate, RATE)[None], RATE), path)
 
 
-def _is_plain(path: Path) -> bool:
+def _is_plain(path: Path, length: int) -> bool:
     info = soundfile.info(path)
-    return (info.format, info.subtype, info.channels, info.samplerate) == ("WAV", "PCM_16", 1, RATE)
+    return is_kaldi_wav(info) and info.channels == 1 and info.frames == length
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,13 @@ class EnhancedSet:
         return dict(sorted(units.items()))
 
     @cached_property
+    def _guides(self) -> dict[str, list[Turn]]:
+        return {party.name: _turns(party) for party in self.parties}
+
+    @cached_property
     def key(self) -> str:
         heard = [(segment.enhanced_id, segment.audio.key, segment.span) for segment in self.segments]
-        guides = [(p.arrays, _turns(p)) for p in self.parties] if self.chain.separates else None
+        guides = [(p.arrays, self._guides[p.name]) for p in self.parties] if self.chain.separates else None
         return digest(self.chain.key, heard, guides)
 
     @cached_property
@@ -78,9 +83,7 @@ class EnhancedSet:
         files = {}
         for unit, (first, *_) in self.units.items():
             own = first.audio.paths[0]
-            usable = (
-                not self.chain.links and _is_plain(own) and soundfile.info(own).frames == first.audio.length
-            )
+            usable = not self.chain.links and _is_plain(own, first.audio.length)
             files[unit] = own if usable else self.folder / f"{'_'.join(unit)}.wav"
         return files
 
@@ -105,7 +108,7 @@ class EnhancedSet:
             if self.chain.separates:
                 paths = {segment.entry.id: Path(self.utterance(segment).path) for segment in segments}
                 members: dict[Path, dict[str, Path]] = defaultdict(dict)
-                groups = plan.separate(self.chain, party.arrays, array, _turns(party), paths)
+                groups = plan.separate(self.chain, party.arrays, array, self._guides[party.name], paths)
                 for turn, path in paths.items():
                     members[groups[turn].path][turn] = path
                 exports += [partial(_export_turns, groups[next(iter(m))], m) for m in members.values()]

@@ -1,6 +1,5 @@
 """`chime5 enhance`: from what the user named to recordings, guides and output files."""
 
-import logging
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from steps_py.audio import Recording, Span, to_samples
+from steps_py.corpus.devices import SUFFIXES
 from steps_py.corpus.rttm import RttmTurn, read_rttm
 from steps_py.corpus.times import time_label
 from steps_py.errors import UserError, unknown
@@ -20,9 +20,6 @@ from steps_py.jobs import Runner
 from steps_py.kaldi.datadir import read_wav_scp, write_tables
 from steps_py.utterances import Utterance
 
-log = logging.getLogger(__name__)
-
-_FORMATS = (".wav", ".flac")
 _OURS = ".enhanced"
 """Marks an output folder whose tables a later call may replace."""
 
@@ -108,9 +105,7 @@ def _guided(items: list[_Item], rttm: Path, is_batch: bool) -> list[_Item]:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
         for turn in guides[name]:
             _file_name(turn.speaker, rttm)
-        guided.append(
-            replace(item, name=_file_name(name, rttm), guide=sorted(guides[name], key=lambda t: t.start))
-        )
+        guided.append(replace(item, name=_file_name(name, rttm), guide=guides[name]))
     return guided
 
 
@@ -156,9 +151,9 @@ def _check(enhancer: Enhancer, request: Request) -> None:
         "--shard divides a wav.scp, and none was given": request.shard and not request.is_batch,
         "--delays is for one recording through beamformit or mvdr": request.delays and to_folder,
         f"{output}: must be a folder here": to_folder
-        and (output.is_file() or output.suffix.lower() in _FORMATS),
-        f"{output}: must be a file whose name ends in {' or '.join(_FORMATS)}": not to_folder
-        and (output.is_dir() or output.suffix.lower() not in _FORMATS),
+        and (output.is_file() or output.suffix.lower() in SUFFIXES),
+        f"{output}: must be a file whose name ends in {' or '.join(SUFFIXES)}": not to_folder
+        and (output.is_dir() or output.suffix.lower() not in SUFFIXES),
         f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and enhancer.subtype == "FLOAT",
         f"{output}: named as both the audio and the delays": request.delays == output,
     }
