@@ -40,7 +40,12 @@ def to_device(x: NDArray[Any], device: str) -> Array:
 
 
 def to_numpy(x: Array) -> NDArray[Any]:
-    return x.resolve_conj().cpu().numpy() if is_torch_array(x) else x
+    return x.detach().resolve_conj().cpu().numpy() if is_torch_array(x) else x
+
+
+def beside(other: Array, x: NDArray[Any]) -> Array:
+    """`x` as the same kind of array as `other`, on the same device."""
+    return namespace(other).asarray(x, device=other.device)
 
 
 def on_gpu(x: Array) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
+from steps_py.dsp.backend import Array, beside, to_numpy
+
 Window = Literal["hann", "sqrt_hann", "hamming", "blackman"]
 _WINDOWS: dict[str, Any] = {
     "hann": np.hanning,
@@ -50,8 +52,15 @@ class Stft:
         first, last = (start - self.size) // self.hop + 1, (stop - 1) // self.hop
         return first * self.hop, last * self.hop + self.size
 
-    def forward(self, x: NDArray[Any]) -> NDArray[Any]:
-        """(D, N) to (F, D, T), with no padding."""
+    def forward(self, x: Array) -> Array:
+        """(D, N) to (F, D, T), with no padding. A tensor is transformed on the CPU, and gives a tensor."""
+        return beside(x, self._forward(to_numpy(x)))
+
+    def inverse(self, Y: Array) -> Array:
+        """(F, D, T) to (D, N). Exact wherever no frame is missing, as `cover` arranges."""
+        return beside(Y, self._inverse(to_numpy(Y)))
+
+    def _forward(self, x: NDArray[Any]) -> NDArray[Any]:
         frames = np.lib.stride_tricks.sliding_window_view(x, self.size, axis=-1)[:, :: self.hop]
         window = self.analysis_window.astype(x.dtype)
         Y = np.empty((self.bands, *frames.shape[:2]), np.result_type(x, np.complex64))
@@ -61,8 +70,7 @@ class Stft:
             Y[:, d, part] = scipy.fft.rfft(frames[d, part] * window, overwrite_x=True).T
         return Y
 
-    def inverse(self, Y: NDArray[Any]) -> NDArray[Any]:
-        """(F, D, T) to (D, N). Exact wherever no frame is missing, as `cover` arranges."""
+    def _inverse(self, Y: NDArray[Any]) -> NDArray[Any]:
         _, D, T = Y.shape
         shifts = -(-self.size // self.hop)
         x = np.zeros((D, T + shifts, self.hop), Y.real.dtype)

@@ -3,6 +3,11 @@
 Nearly all the work is the weighted covariance of each frame's past. It is made of real matrix products
 that are small enough for the cache, on views that never spell out the (taps * D, T) matrix of that past.
 To get such views, frame t = j * L + l is stored at [l, j]: its past then lies in the rows just above it.
+
+Single precision cannot hold every such covariance. A nearly empty frame (at the end of a recording, or at the
+edge of a fade or a zeroed stretch) weighs up to 1e10 times as much as the others, and a DC offset or a hum
+makes all past frames nearly equal. The bands in which either has happened are found, and done again in double
+precision.
 """
 
 import numpy as np
@@ -15,6 +20,9 @@ _BATCH = 2**16  # values of Y that a CPU takes at a time
 _GPU_BATCH = 2**28  # values of the weighted past that a GPU takes at a time
 _POWER_FLOOR = 1e-10  # relative to the band's loudest frame
 _NULL = 1e-12  # a direction this much weaker than the strongest is a dead or duplicated channel
+# A band is redone in double precision if its filter's relative error may pass the first of these, or if the
+# filter leaves less of its energy than the second: the output is then a small difference of large numbers.
+_MOST_ROUNDING, _LEAST_LEFT = 0.1, 0.1
 
 
 def usable_taps(frames: int, channels: int, taps: int) -> int:
@@ -31,8 +39,8 @@ def live_frames(Y: Array) -> int:
 def wpe(Y: Array, taps: int = 10, delay: int = 3, iterations: int = 3, *, stride: int = 1) -> Array:
     """Remove from each frame of Y (F, D, T) what the `taps` frames from `delay` back predict of it.
 
-    Precision follows the input. Silent frames stay silent and carry no weight, and a short signal gets
-    only its `usable_taps`. The filter is estimated from every `stride`-th frame.
+    Precision follows the input. Silent frames stay silent, and a short signal gets only its `usable_taps`.
+    The filter is estimated from every `stride`-th frame.
     """
     if delay < 1:
         raise ValueError("a delay under 1 would predict each frame from itself")
@@ -44,14 +52,37 @@ def wpe(Y: Array, taps: int = 10, delay: int = 3, iterations: int = 3, *, stride
     X = xp.empty_like(Y)
     batch = max(1, _GPU_BATCH // (2 * taps * D * T) if on_gpu(Y) else _BATCH // (D * T))
     for f in range(0, F, batch):
-        bands = _Bands(Y[f : f + batch], taps, delay, stride)
-        G, residual = 0, bands.present
-        for _ in range(iterations):
-            # Fitting the residual gives the same filter as fitting Y, and mends the last fit's rounding.
-            G = G + bands.fit(residual)
-            residual = bands.present - bands.predict(G)
-        X[f : f + batch] = bands.spectra(residual)[..., :T]
+        X[f : f + batch] = _dereverberated(Y[f : f + batch], taps, delay, iterations, stride)
     return X
+
+
+def _dereverberated(Y: Array, taps: int, delay: int, iterations: int, stride: int) -> Array:
+    """`wpe` on a few bands, of which those that single precision cannot hold are done in double."""
+    xp, bands = namespace(Y), _Bands(Y, taps, delay, stride)
+    G, residual = 0, bands.present
+    inexact = xp.zeros(len(Y), dtype=xp.bool, device=Y.device)
+    for _ in range(iterations):
+        # Fitting the residual gives the same filter as fitting Y, and mends the last fit's rounding.
+        correction, rounding = bands.fit(residual)
+        G = G + correction
+        residual = bands.present - bands.predict(G)
+        if Y.dtype != xp.complex128:
+            inexact |= ~(rounding < _MOST_ROUNDING)
+            if xp.all(inexact):
+                break
+    X = bands.spectra(residual)[..., : Y.shape[-1]]
+    if Y.dtype != xp.complex128:
+        inexact |= _energy(X) < _LEAST_LEFT * _energy(Y)
+    if xp.any(inexact):
+        exact = _dereverberated(xp.astype(Y[inexact], xp.complex128), taps, delay, iterations, stride)
+        X[inexact] = xp.astype(exact, X.dtype)
+    return X
+
+
+def _energy(Y: Array) -> Array:
+    """(F,), summed over the channels and frames of Y (F, D, T)."""
+    xp = namespace(Y)
+    return xp.sum(xp.real(xp.vecdot(Y, Y)), axis=1)
 
 
 def _windows(x: Array, size: int, step: int, axis: int) -> Array:
@@ -93,6 +124,10 @@ class _Bands:
         rows[...] = xp.permute_dims(_windows(padded, lead + L, L, 2), (0, 3, 1, 2))
         self.xp, self.stride, self.present = xp, stride, rows[:, lead:]
         self.live = xp.astype(xp.any(self.present != 0, axis=2, keepdims=True), rows.dtype)
+        # 1 for the frames of Y, and 0 for those that only fill up the last column: (L, 1, J).
+        self.given = xp.astype(
+            xp.reshape(xp.arange(J * L, device=Y.device) < T, (J, L)).mT[:, None], rows.dtype
+        )
 
         whiten = xp.astype(_as_real(_whitener(Y)), rows.dtype)
         white = xp.reshape(whiten, (F, 2, 1, D, 2 * D)) @ rows[:, None, : taps + L - 1]
@@ -103,14 +138,17 @@ class _Bands:
         self.past = _windows(white, taps * D, D, 2).mT
         self.turned = xp.permute_dims(_windows(turned, taps * D, D, 3), (0, 1, 3, 2, 4))
 
-    def fit(self, residual: Array) -> Array:
-        """The filter (F, D, taps * D) that best predicts `residual`, frames weighted by its inverse power."""
+    def fit(self, residual: Array) -> tuple[Array, Array]:
+        """The filter (F, D, taps * D) that best predicts `residual`, frames weighted by its inverse power.
+
+        Also an estimate (F,) of the filter's relative error, from the rounding of the covariance.
+        """
         xp, used = self.xp, slice(None, None, self.stride)
         residual, past, turned = residual[:, used], self.past[:, :, used], self.turned[:, :, used]
         (F, _, L, N, J), D = past.shape, residual.shape[2] // 2
         power = xp.sum(residual * residual, axis=2, keepdims=True)
         peak = xp.max(power, axis=(1, 3), keepdims=True) + xp.finfo(power.dtype).tiny
-        weights = self.live[:, used] / (power / peak + _POWER_FLOOR)
+        weights = self.given[used] / xp.clip(power / peak, min=_POWER_FLOOR)
 
         # One band at a time on a CPU. The residual rides along under the past, to share its products.
         group = F if on_gpu(power) else 1
@@ -129,7 +167,13 @@ class _Bands:
         P = (0.5 + 0.5j) * (cross[:, :D] + 1j * cross[:, D:])
         loading = xp.finfo(power.dtype).eps * xp.linalg.trace(both) / N + 1e-30
         R = R + loading[:, None, None] * xp.eye(N, dtype=xp.float64, device=power.device)
-        return xp.linalg.solve(R.mT, P.mT).mT
+
+        # Rounding moves each eigenvalue of R by about `loading`, so the error is loading * trace(R^-1). That
+        # trace is estimated as z' R^-1 z, for a z of scattered phases that is zero on dead channels.
+        phases = xp.exp(1j * xp.arange(N, dtype=xp.float64, device=power.device) ** 2)
+        z = (phases * (xp.linalg.diagonal(both) > 0))[..., None]
+        solved = xp.linalg.solve(R.mT, xp.concat([P.mT, z], axis=-1))
+        return solved[..., :D].mT, loading * abs(xp.sum(xp.conj(z) * solved[..., D:], axis=(1, 2)))
 
     def predict(self, G: Array) -> Array:
         xp, N = self.xp, G.shape[-1]

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -46,3 +47,10 @@ def test_a_long_signal_matches_the_plain_form_in_double():
 def test_frames_keep_their_duration_at_any_rate(rate):
     stft = Stft.from_ms(32, 8, rate)
     assert (stft.size / rate, stft.hop / rate) == pytest.approx((0.032, 0.008), rel=0.03)
+
+
+def test_a_tensor_gives_a_tensor():
+    stft, x = Stft(64, 16), np.random.default_rng(0).standard_normal((2, 640), np.float32)
+    Y = stft.forward(torch.from_numpy(x))
+    assert torch.equal(Y, torch.from_numpy(stft.forward(x)))
+    torch.testing.assert_close(stft.inverse(Y)[:, 64:-64], torch.from_numpy(x)[:, 64:-64])
