@@ -1,5 +1,6 @@
 # Named front ends. One can stand wherever a step can: --frontends paper_wpe,paper_wpe+gss
 # The ten named paper_ are the rows of the challenge paper's Table 1, at its settings.
+# Like pb_chime5, they use every channel, faulty or not, as the published systems did.
 
 paper_degraded:
   help: One channel, as recorded.
@@ -8,6 +9,8 @@ paper_degraded:
 paper_beamformit:
   help: The challenge's baseline, at the settings of Kaldi's recipe.
   chain: beamformit
+  set:
+    beamformit: {faulty_channels: keep}
 
 paper_beamformit_nmf:
   help: Then denoising, with 100 speech and 100 noise bases for each 2 minutes.
@@ -39,7 +42,7 @@ paper_mvdr:
   help: MVDR from the silence of each 2 minutes, steered by BeamformIt's delays.
   chain: mvdr
   set:
-    mvdr: {window_ms: 64, hop_ms: 32, window: hamming, block_s: 120, refinements: 0, speech_share: 0, loading: 1.0e-6}
+    mvdr: {window_ms: 64, hop_ms: 32, window: hamming, block_s: 120, refinements: 0, speech_share: 0, loading: 1.0e-6, faulty_channels: keep}
 
 paper_rnmf_nmf_mvdr:
   help: R-NMF+NMF on each channel, then MVDR.
@@ -55,7 +58,7 @@ paper_wpe:
   help: WPE with a 32 ms window, an 8 ms hop, 10 taps and a delay of 3.
   chain: wpe
   set:
-    wpe: {window_ms: 32, hop_ms: 8, taps: 10, delay: 3}
+    wpe: {window_ms: 32, hop_ms: 8, taps: 10, delay: 3, faulty_channels: keep}
 
 paper_wpe_beamformit:
   help: WPE, then delay-and-sum.
@@ -71,4 +74,4 @@ pb_chime5:
   help: Guided source separation as pb_chime5 does it, for each utterance with 15 s of context.
   chain: gss
   set:
-    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1}
+    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1, faulty_channels: keep}

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from steps_py.errors import UserError
 from steps_py.files import atomic, digest, fingerprint
+from steps_py.headers import audio_extent
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,7 @@ MAX_CHANNELS = 32
 MAX_HOURS = 24
 WAV_BYTES = 2**32 - 2**16
 FULL_SCALE = 32767 / 32768
+_SAMPLE_BYTES = {"PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
 
 
 def to_samples(seconds: float, rate: int) -> int:
@@ -67,6 +69,9 @@ class Source(Protocol):
     def read(self, span: Span) -> Samples:
         """A new (channels, span.size) array, with zeros outside the recording."""
 
+    def channel_name(self, channel: int) -> str:
+        """What the user calls a channel that is counted from 0 here."""
+
 
 @dataclass(frozen=True)
 class ArraySource:
@@ -90,6 +95,43 @@ class ArraySource:
         out[:, inside.within(span)] = self.samples[:, inside.start : inside.stop]
         return out
 
+    def channel_name(self, channel: int) -> str:
+        return f"channel {channel + 1}"
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Some channels of another source, counted from 0."""
+
+    source: Source
+    picked: tuple[int, ...]
+
+    @property
+    def rate(self) -> int:
+        return self.source.rate
+
+    @property
+    def channels(self) -> int:
+        return len(self.picked)
+
+    @property
+    def length(self) -> int:
+        return self.source.length
+
+    @property
+    def key(self) -> str:
+        return digest(self.source.key, self.picked)
+
+    def read(self, span: Span) -> Samples:
+        return self.source.read(span)[list(self.picked)]
+
+    def channel_name(self, channel: int) -> str:
+        return self.source.channel_name(self.picked[channel])
+
+
+def pick(source: Source, channels: Sequence[int]) -> Source:
+    return source if list(channels) == list(range(source.channels)) else Picked(source, tuple(channels))
+
 
 @contextmanager
 def _open(path: Path) -> Iterator[soundfile.SoundFile]:
@@ -102,12 +144,21 @@ def _open(path: Path) -> Iterator[soundfile.SoundFile]:
         raise UserError(f"{path}: not readable as audio ({error.error_string.rstrip('.')})") from None
 
 
-def _is_cut_short(file: soundfile.SoundFile) -> bool:
-    """libsndfile shortens a truncated WAV silently, and notes `data : N (should be M)` in its log."""
-    for line in file.extra_info.splitlines():
-        if line.startswith("data") and "(should be" in line:
-            return int(line.split()[2]) < 0x7FFF0000  # larger sizes are those of a header written to a pipe
-    return False
+def _check_header(path: Path, file: soundfile.SoundFile) -> None:
+    """Refuse a file that would be read only in part. A header may overstate by under 10 ms."""
+    if (extent := audio_extent(path)) is None:
+        return
+    frame = file.channels * _SAMPLE_BYTES.get(file.subtype, 1)
+    stated, held = (size // frame for size in extent)
+    lengths = (
+        f"holds {held / file.samplerate:.6g} s of audio, but its header says {stated / file.samplerate:.6g} s"
+    )
+    if held > stated:
+        raise UserError(f"{path}: {lengths}; `sox --ignore-length IN OUT` writes a copy with all of it")
+    if stated - held >= file.samplerate / 100:
+        raise UserError(f"{path}: truncated: it {lengths}; `sox IN OUT` writes a copy of what is there")
+    if stated > held:
+        log.warning("%s: %s; all of it is used", path, lengths)
 
 
 @dataclass(frozen=True)
@@ -126,8 +177,7 @@ class Recording:
         rates, lengths, channels = [], [], 0
         for path in paths:
             with _open(path) as file:
-                if _is_cut_short(file):
-                    raise UserError(f"{path}: truncated: it holds less audio than its header says")
+                _check_header(path, file)
                 if file.frames == 0:
                     raise UserError(f"{path}: holds no samples")
                 rates.append(file.samplerate)
@@ -162,6 +212,55 @@ class Recording:
             np.multiply(samples.T, np.float32(2**-15 if pcm16 else 1), out=rows)
         return out
 
+    def places(self) -> list[tuple[Path, int]]:
+        """For each channel, its file and its index in that file."""
+        if len(self.paths) == self.channels:
+            return [(path, 0) for path in self.paths]
+        return _places(self.paths)
+
+    def channel_name(self, channel: int) -> str:
+        path, index = self.places()[channel]
+        return str(path) if len(_places([path])) == 1 else f"channel {index + 1} of {path}"
+
+    def only(self, channels: Sequence[int]) -> "Recording":
+        """These channels, counted from 0, in this order. Files that hold none of them are no longer read."""
+        places = self.places()
+        if beyond := [channel for channel in channels if channel >= self.channels]:
+            raise UserError(f"{self.paths[0]}: there is no channel {beyond[0] + 1}, only {self.channels}")
+        wanted = [places[channel] for channel in channels]
+        if wanted == places:
+            return self
+        files = Recording.open(list(dict.fromkeys(path for path, _ in wanted)))
+        rows = tuple(map(files.places().index, wanted))
+        if rows == tuple(range(files.channels)):
+            return files
+        return PartialRecording(
+            files.paths, files.rate, len(rows), files.length, digest(files.key, rows), files, rows
+        )
+
+
+@dataclass(frozen=True)
+class PartialRecording(Recording):
+    """Only some channels of multi-channel files, or all in another order."""
+
+    files: Recording
+    rows: tuple[int, ...]
+
+    def read(self, span: Span) -> Samples:
+        return self.files.read(span)[list(self.rows)]
+
+    def places(self) -> list[tuple[Path, int]]:
+        places = self.files.places()
+        return [places[row] for row in self.rows]
+
+
+def _places(paths: Sequence[Path]) -> list[tuple[Path, int]]:
+    places = []
+    for path in paths:
+        with _open(path) as file:
+            places += [(path, index) for index in range(file.channels)]
+    return places
+
 
 def check_limits(name: str, channels: int, length: int, rate: int) -> None:
     if channels > MAX_CHANNELS:
@@ -187,7 +286,7 @@ def write_audio(
 
     A WAV file becomes RF64 if `length` samples of each channel would overflow its 32-bit sizes.
     """
-    size = length * channels * {"PCM_16": 2, "PCM_24": 3}.get(subtype, 4)
+    size = length * channels * _SAMPLE_BYTES[subtype]
     form = "RF64" if path.suffix.lower() == ".wav" and size > WAV_BYTES else None
     try:
         with atomic(path) as new, soundfile.SoundFile(new, "w", rate, channels, subtype, format=form) as file:

@@ -11,6 +11,7 @@ from steps_py.errors import UserError
 from steps_py.files import atomic, digest
 from steps_py.frontend import cache
 from steps_py.frontend.chain import Link
+from steps_py.frontend.offsets import without_offset
 from steps_py.frontend.step import AnalysingStep, Analysis, BlockStep, Context
 
 FADE_SECONDS = 0.016
@@ -113,12 +114,18 @@ class Enhanced:
 
     def make_analysis(self, index: int, context: Context) -> Analysis:
         assert isinstance(self.step, AnalysingStep)
-        return self.step.analyse(self.source, self.analysis_span(index), context)
+        span = self.analysis_span(index)
+        return self.step.analyse(self._input(span), span, context)
+
+    def _input(self, span: Span) -> Source:
+        return without_offset(self.source, span) if self.step.removes_offset else self.source
 
     def make_block(self, block: int, context: Context) -> Samples:
         """The block with its edges faded, so that neighbours simply add."""
         span = self.block_span(block)
-        samples = self.step.process(self.source, span, self.analysis(self.analyses.index(block)), context)
+        samples = self.step.process(
+            self._input(span), span, self.analysis(self.analyses.index(block)), context
+        )
         samples = checked(self.link.name, samples, (self.channels, span.size))
         ramp = (np.arange(2 * self._fade, dtype=np.float32) + 0.5) / max(1, 2 * self._fade)
         if block > 0:
@@ -137,26 +144,10 @@ class Enhanced:
             ]
         return out
 
-
-@dataclass(frozen=True)
-class FirstChannel:
-    source: Source
-    channels: int = 1
-
-    @property
-    def rate(self) -> int:
-        return self.source.rate
-
-    @property
-    def length(self) -> int:
-        return self.source.length
-
-    @property
-    def key(self) -> str:
-        return digest(self.source.key, "first channel")
-
-    def read(self, span: Span) -> Samples:
-        return self.source.read(span)[:1].copy()
+    def channel_name(self, channel: int) -> str:
+        return (
+            f"the output of {self.link.name}" if self.step.beamformer else self.source.channel_name(channel)
+        )
 
 
 def checked(name: str, samples: Samples, shape: tuple[int, ...]) -> Samples:

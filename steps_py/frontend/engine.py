@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from steps_py.audio import Samples, Source, Span
+from steps_py.audio import Picked, Samples, Source, Span, pick
 from steps_py.dsp.backend import check_device
 from steps_py.errors import UserError
-from steps_py.frontend.blocks import Enhanced, FirstChannel, save
+from steps_py.frontend.blocks import Enhanced, save
 from steps_py.frontend.cache import Receipt
 from steps_py.frontend.chain import Chain, Link
 from steps_py.frontend.separated import Separated
@@ -59,8 +59,8 @@ class Plan:
         links = list(chain.links)
         mixing = max((n + 1 for n, link in enumerate(links) if not link.step.per_channel), default=0)
         output = self._apply(links[:mixing], name, source, ())
-        if mono and output.channels > 1:
-            output = FirstChannel(output)
+        if mono:
+            output = pick(output, [0])
         output = self._apply(links[mixing:], name, output, tuple(link.name for link in links[:mixing]))
         for span in spans:
             self._need(output, span)
@@ -120,7 +120,7 @@ class Plan:
         return new
 
     def _need(self, source: Source, span: Span) -> None:
-        if isinstance(source, FirstChannel):
+        if isinstance(source, Picked):
             source = source.source
         if not isinstance(source, Enhanced):
             return

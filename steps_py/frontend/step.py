@@ -56,6 +56,9 @@ class BlockStep(Step):
     milliseconds, over which the engine cross-fades them.
     """
 
+    removes_offset: ClassVar[bool] = False
+    """The step is given its input without any DC offset."""
+
     def block_seconds(self) -> float:
         return 30.0
 

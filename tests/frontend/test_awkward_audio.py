@@ -2,25 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy.signal import fftconvolve
 
 from steps_py import api
 from steps_py.frontend.registry import BUILT_IN
+from tests.sounds import room
 
 RATE = 16000
 each_step = pytest.mark.parametrize("step", list(BUILT_IN))
-
-
-def room(seconds=3.0, channels=4, rate=RATE):
-    """Bursts of a buzz from one place, with an echo tail and some noise."""
-    rng, time = np.random.default_rng(0), np.arange(round(seconds * rate)) / rate
-    phase = np.cumsum(140 + 40 * np.sin(2 * np.pi * 1.3 * time)) / rate
-    voice = (phase % 1 - 0.5 + 0.1 * rng.standard_normal(len(time))) * (np.sin(2 * np.pi * 1.7 * time) > -0.3)
-    responses = rng.standard_normal((channels, rate // 4)) * np.exp(-np.arange(rate // 4) / rate * 25)
-    responses *= 0.5 / np.linalg.norm(responses, axis=1, keepdims=True)
-    responses[np.arange(channels), np.arange(channels) % 5] += 1
-    heard = fftconvolve(voice[None], responses)[:, : len(time)]
-    return (0.1 * heard + 0.001 * rng.standard_normal(heard.shape)).astype(np.float32)
 
 
 def enhance(step, samples, rate=RATE):
@@ -112,3 +100,38 @@ def test_a_rerun_gives_the_same_samples(step):
 def test_the_api_refuses_what_it_could_misread(samples, cause):
     with pytest.raises(api.UserError, match=cause):
         api.enhance(samples, RATE, "wpe")
+
+
+@pytest.mark.parametrize("step", [*list(BUILT_IN)[1:], "paper_mvdr", "paper_beamformit_nmf"])
+@pytest.mark.parametrize("offsets", [[0.2] * 4, [0.05, 0, -0.03, 0.01]])
+def test_a_dc_offset_leaves_the_sound_as_it_was(step, offsets):
+    def sound(samples):
+        return np.diff(enhance(step, samples))[:, 4000:-4000]
+
+    samples = room(4) / 5
+    plain, shifted = sound(samples), sound(samples + np.float32(offsets)[:, None])
+    assert level(shifted) == pytest.approx(level(plain), abs=0.5)
+    assert level(shifted - plain) < level(plain) - 12
+
+
+@each_step
+@pytest.mark.parametrize("gain", [1e-3, 4])
+def test_the_output_follows_the_level_of_the_input(step, gain):
+    samples = room(2) / 4
+    change = 0 if step == "beamformit" else 20 * np.log10(gain)  # it sets a level of its own
+    assert level(enhance(step, samples * gain)) - level(enhance(step, samples)) == pytest.approx(
+        change, abs=0.1
+    )
+
+
+@each_step
+def test_a_few_samples_more_leave_the_level_alone(step):
+    samples, whole_hops = room(2.5), 24 * 1536
+    levels = [level(enhance(step, samples[:, : whole_hops + extra])) for extra in (0, 1, 2, 6)]
+    assert np.ptp(levels) < 0.5
+
+
+def test_a_redacted_stretch_stays_silent_beside_a_dc_offset():
+    samples = room() + np.float32(0.2)
+    samples[:, RATE : 2 * RATE] = 0
+    assert np.abs(enhance("mvdr", samples)[:, 20000:28000]).max() < 1e-5

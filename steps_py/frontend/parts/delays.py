@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -9,18 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from steps_py.audio import Source, Span, to_samples
+from steps_py.audio import Source, Span, pick, to_samples
 from steps_py.config import parse
 from steps_py.dsp import tdoa, tracking
 from steps_py.errors import UserError
-from steps_py.frontend.blocks import FADE_SECONDS
+from steps_py.frontend.blocks import FADE_SECONDS, Tiling
 from steps_py.frontend.parts.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
+from steps_py.frontend.parts.faulty import ChecksChannels
 from steps_py.frontend.step import AnalysingStep, Analysis, Context
 
 R = TypeVar("R")
 
 PIECE = 2**20
 """About as many samples, over all channels, as one thread holds at a time."""
+_CHECKED_SECONDS = 30  # channels are found faulty or not for this long at a time
 _EXCERPTS = 200  # seconds that are compared to choose the reference channel
 _PAIRS = 28  # with more pairs of channels than eight channels have, the excerpts are thinned
 
@@ -44,14 +47,15 @@ def _excerpts(source: Source, starts: list[int], length: int) -> NDArray[np.floa
     return np.stack([x[:, Span(start, start + length).within(whole)] for start in starts])
 
 
-class Steered(AnalysingStep):
+class Steered(ChecksChannels, AnalysingStep):
     """BeamformIt's delay analysis, under its own key names. The defaults are Kaldi's for CHiME-5.
 
-    The analysis holds `delays` and `heights` (steps, channels), which steps were `noisy`, the number of the
-    `first` step on the recording's clock, and the `reference` channel.
+    The analysis holds `delays`, `heights` and whether the channel is `usable`, all (steps, channels), and the
+    number of the `first` step on the recording's clock.
     """
 
     beamformer: ClassVar[bool] = True
+    removes_offset: ClassVar[bool] = True
 
     cfg: Path | None = None
     """A BeamformIt `.cfg` file, read as that program would. Settings given here win over it."""
@@ -138,27 +142,59 @@ class Steered(AnalysingStep):
         return (source.length - window) // hop
 
     def analyse(self, source: Source, span: Span, context: Context) -> Analysis:
-        hop, window, margin = self.sizes(source.rate)
-        span = span.clip(Span(0, source.length))
+        hop, span = self.sizes(source.rate)[0], span.clip(Span(0, source.length))
         last = max(0, min(self.whole_steps(source) - 1, (span.stop - 1) // hop))
         first = min(max(0, span.start // hop - 1), last)
-        reference = self._reference(source, span, context)
-        shape = last + 1 - first, source.channels, self.nbest_amount
+        analysis: Analysis = {"first": np.array(first), "lines": np.array(self._own_steps(source, span))}
+        for stretch, usable in self._stretches(source, span, context):
+            start = first if stretch.start == span.start else min(stretch.start // hop, last)
+            stop = last + 1 if stretch.stop == span.stop else min(stretch.stop // hop, last)
+            if start == stop:
+                continue
+            good = pick(source, usable)
+            if self.do_compute_reference or self.reference_channel not in usable:
+                reference = self._reference(good, stretch, context)
+            else:
+                reference = usable.index(self.reference_channel)
+            tables = self.steer(good, range(start, stop), reference, context)
+            for name, table in (tables | {"usable": np.ones((stop - start, len(usable)), bool)}).items():
+                if name not in analysis:
+                    analysis[name] = np.zeros((last + 1 - first, source.channels), table.dtype)
+                analysis[name][start - first : stop - first, list(usable)] = table
+        return analysis
+
+    def _stretches(self, source: Source, span: Span, context: Context) -> list[tuple[Span, tuple[int, ...]]]:
+        """`span`, cut wherever a channel fails or recovers, with the usable channels of each part."""
+        tiling = Tiling(span.size, _CHECKED_SECONDS * source.rate)
+        tiles = [tiling.tile(n).widen(-span.start, span.start) for n in range(tiling.count)]
+        usable = in_pieces(
+            lambda n: self.usable_channels(source, tiles[n.start], context), len(tiles), 1, context
+        )
+        stretches = []
+        for channels, run in groupby(range(len(tiles)), usable.__getitem__):
+            numbers = list(run)
+            stretches.append((Span(tiles[numbers[0]].start, tiles[numbers[-1]].stop), channels))
+        return stretches
+
+    def steer(self, source: Source, steps: range, reference: int, context: Context) -> Analysis:
+        """The tables (steps, channels) for a stretch in which all channels of `source` are usable."""
+        hop, window, margin = self.sizes(source.rate)
+        shape = len(steps), source.channels, self.nbest_amount
+        if source.channels == 1:
+            alone = np.ones(shape[:2], np.float32)
+            return {"delays": np.zeros(shape[:2], np.int16), "heights": alone, "noisy": alone == 0}
         found = tdoa.Candidates(np.empty(shape, np.int16), np.empty(shape, np.float32))
 
-        def search(steps: slice) -> None:
-            x = source.read(Span((first + steps.start) * hop, (first + steps.stop - 1) * hop + window))
+        def search(some: slice) -> None:
+            x = source.read(Span(steps[some][0] * hop, steps[some][-1] * hop + window))
             excerpts = np.lib.stride_tricks.sliding_window_view(x, window, axis=1)[:, ::hop].swapaxes(0, 1)
-            found.lags[steps], found.heights[steps] = tdoa.candidates(excerpts, reference, margin, shape[2])
+            found.lags[some], found.heights[some] = tdoa.candidates(excerpts, reference, margin, shape[2])
 
         in_pieces(search, shape[0], PIECE // (source.channels * max(hop, 2 * margin)), context)
         noisy, chosen = self._choose(found, reference, margin)
         delays, heights = (np.take_along_axis(a, chosen[..., None], axis=2)[..., 0] for a in found)
         heights[:, reference] = 1
-        numbers = {"first": first, "reference": reference, "lines": self._own_steps(source, span)}
-        return {"delays": delays, "heights": heights, "noisy": noisy} | {
-            name: np.array(value) for name, value in numbers.items()
-        }
+        return {"delays": delays, "heights": heights, "noisy": noisy}
 
     def _own_steps(self, source: Source, span: Span) -> tuple[int, int]:
         """The `.del` file's lines for this stretch, without those that its neighbours' overlaps hold."""
@@ -171,8 +207,9 @@ class Steered(AnalysingStep):
         return start, max(1, self.whole_steps(source))
 
     def _reference(self, source: Source, span: Span, context: Context) -> int:
-        if not self.do_compute_reference:
-            return self.reference_channel
+        """The channel that is most like the others."""
+        if source.channels == 1:
+            return 0
         D, second, margin = source.channels, source.rate, self.sizes(source.rate)[2]
         starts = span.size // (_EXCERPTS + 2) * np.arange(1, _EXCERPTS + 1)
         starts = starts[starts + tdoa.power_of_two(second) < span.size][:: -(-D * (D - 1) // 2 // _PAIRS)]
@@ -197,6 +234,12 @@ class Steered(AnalysingStep):
         if self.do_optimum_delays and self.do_acoustic_modelling and self.nbest_amount > 1:
             chosen = tracking.track(found, self.trans_weight_nbest, self.trans_weight_multi)
         return noisy, chosen
+
+    @staticmethod
+    def most_usable(usable: NDArray[np.bool_]) -> list[int]:
+        """The channels that are usable in all these steps; if there are none, those that are in the most."""
+        counts = usable.sum(axis=0)
+        return np.flatnonzero(counts == counts.max()).tolist()
 
     @staticmethod
     def rows(analysis: Analysis, steps: NDArray[Any]) -> NDArray[Any]:

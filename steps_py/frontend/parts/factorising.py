@@ -23,7 +23,9 @@ BLOCK_BYTES = 850 * 2**20
 class Factorising(NmfSpectra, BlockStep):
     """Fits a model to the magnitudes of each channel, and scales them by a real gain. No phase changes."""
 
+    version: ClassVar[int] = 2
     per_channel: ClassVar[bool] = True
+    removes_offset: ClassVar[bool] = True
 
     block_s: float = Field(30, ge=1, le=120)
     """Seconds to which one model is fitted."""

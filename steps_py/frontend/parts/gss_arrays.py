@@ -1,12 +1,12 @@
 """The microphones that `gss` works on: several arrays brought onto one clock, less the useless channels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from steps_py.audio import Samples, Source, Span, to_samples
+from steps_py.audio import Samples, Span, to_samples
 from steps_py.dsp.beamform import TINY, power
 from steps_py.dsp.cacgmm import skill
 from steps_py.dsp.clocks import estimate_clock
@@ -27,9 +27,14 @@ def guide(group: Group, window: Span) -> Guide:
     return [(speaker, span.widen(window.start, -window.start)) for speaker, span in spans if span.size]
 
 
-def gather(arrays: Mapping[str, Source], group: Group, window: Span, notes: set[str]) -> list[Samples]:
-    """Each useful array's channels (D, window.size) on the reference's clock; none if that is silent."""
-    own, rate = independent(arrays[group.array].read(window)), arrays[group.array].rate
+def gather(
+    read: Callable[[str, Span], Samples], rate: int, group: Group, window: Span, notes: set[str]
+) -> list[Samples]:
+    """Each useful array's channels (D, window.size) on the reference's clock; none if that is silent.
+
+    `read` gives the usable channels of an array, by its name, during a span of its own clock.
+    """
+    own = read(group.array, window)
     if not len(own) or len(group.reach) == 1:
         return [own] if len(own) else []
     turns, margin = guide(group, window), to_samples(MARGIN_SECONDS, rate)
@@ -37,7 +42,7 @@ def gather(arrays: Mapping[str, Source], group: Group, window: Span, notes: set[
     for name in sorted(group.reach.keys() - {group.array}):
         reach = group.reach[name]
         start = round(np.interp(window.start, group.reach[group.array], reach.widen(-margin, -margin)))
-        x = independent(arrays[name].read(Span(start, start + window.size).widen(margin, margin).clip(reach)))
+        x = read(name, Span(start, start + window.size).widen(margin, margin).clip(reach))
         x = np.pad(x, ((0, 0), (0, window.size + 2 * margin - x.shape[1])))
         if not len(x):
             notes.add(f"{name} is left out where it is silent")

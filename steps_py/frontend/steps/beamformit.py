@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from steps_py.audio import Samples, Source, Span
+from steps_py.audio import Samples, Source, Span, pick
 from steps_py.dsp import delay_sum
 from steps_py.frontend.parts.delays import PIECE, Steered, in_pieces
 from steps_py.frontend.step import Analysis, Context
@@ -24,20 +24,24 @@ class Beamformit(Steered):
 
     def analyse(self, source: Source, span: Span, context: Context) -> Analysis:
         analysis = super().analyse(source, span, context)
-        hop, _, margin = self.sizes(source.rate)
-        delays, first = analysis["delays"], int(analysis["first"])
-
-        def compare(steps: slice) -> NDArray[np.float32]:
-            covered = Span((first + steps.start) * hop, (first + steps.stop + 1) * hop)
-            return delay_sum.shares(source.read(covered.widen(margin, margin)), delays[steps], hop, margin)
-
-        shares = np.concatenate(in_pieces(compare, len(delays), PIECE // (source.channels * hop), context))
-        weights = delay_sum.running_weights(shares, analysis["noisy"] | (not self.do_adapt_weights))
-        if self.do_avoid_bad_frames:
-            weights[delay_sum.bad_frames(shares, int(analysis["reference"]), self.bad_frames_ratio)] = 0
-        gain = _gain(source, span.clip(Span(0, source.length)), context)
+        good, weights = pick(source, self.most_usable(analysis["usable"])), analysis["weights"]
+        gain = _gain(good, span.clip(Span(0, source.length)), context)
         weights *= gain / np.maximum(weights.sum(axis=1, keepdims=True), 1e-20)
-        return analysis | {"weights": weights}
+        return analysis
+
+    def steer(self, source: Source, steps: range, reference: int, context: Context) -> Analysis:
+        tables = super().steer(source, steps, reference, context)
+        hop, _, margin = self.sizes(source.rate)
+
+        def compare(some: slice) -> NDArray[np.float32]:
+            covered = Span(steps[some][0] * hop, (steps[some][-1] + 2) * hop).widen(margin, margin)
+            return delay_sum.shares(source.read(covered), tables["delays"][some], hop, margin)
+
+        shares = np.concatenate(in_pieces(compare, len(steps), PIECE // (source.channels * hop), context))
+        weights = delay_sum.running_weights(shares, tables["noisy"] | (not self.do_adapt_weights))
+        if self.do_avoid_bad_frames:
+            weights[delay_sum.bad_frames(shares, reference, self.bad_frames_ratio)] = 0
+        return tables | {"weights": weights}
 
     def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
         hop, _, margin = self.sizes(source.rate)

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from steps_py.audio import FULL_SCALE, MAX_CHANNELS, ArraySource, Samples, Source, Span, to_samples
+from steps_py.audio import FULL_SCALE, MAX_CHANNELS, ArraySource, Samples, Source, Span, pick, to_samples
 from steps_py.dsp import cacgmm, extract
 from steps_py.dsp.backend import Array, on_gpu, to_device, to_numpy
 from steps_py.dsp.wpe import wpe
+from steps_py.frontend.offsets import without_offset
 from steps_py.frontend.parts import gss_arrays, gss_plan
+from steps_py.frontend.parts.faulty import ChecksChannels
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Context, Group, Separator, Turn
 
@@ -21,7 +23,7 @@ _FADE_SECONDS = 0.05
 _WPE_BANDS = 64
 
 
-class Gss(Spectral, Separator):
+class Gss(Spectral, ChecksChannels, Separator):
     """Guided source separation: WPE, a spatial mixture led by who speaks when, MVDR for each utterance."""
 
     window_ms: float = Field(96, ge=2, le=1000)
@@ -93,7 +95,12 @@ class Gss(Spectral, Separator):
     ) -> Iterator[tuple[str, Samples]]:
         """The samples of each of `parts`, from one fit to `window`. Nothing where that is digital silence."""
         rate = arrays[group.array].rate
-        heard = gss_arrays.gather(arrays, group, window, context.notes)
+
+        def read(array: str, span: Span) -> Samples:
+            usable = self.usable_channels(arrays[array], span, context)
+            return gss_arrays.independent(without_offset(pick(arrays[array], usable), span).read(span))
+
+        heard = gss_arrays.gather(read, rate, group, window, context.notes)
         heard = gss_arrays.select(heard, self.microphones, self.best_count, rate)
         channels = [len(x) for x in heard]
         if not channels:

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from steps_py.audio import Samples, Source, Span
+from steps_py.audio import Samples, Source, Span, pick
 from steps_py.dsp import vad
 from steps_py.dsp.mvdr import mvdr, steering_vectors
 from steps_py.frontend.parts.bands import BandRanges
@@ -40,16 +40,23 @@ class Mvdr(Steered, Spectral):
 
     def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
         stft, framed = self.stft(source.rate), self.framed(span, source.rate)
-        ranges = BandRanges(stft, source, framed)
+        hop, window, _ = self.sizes(source.rate)
+        # The steps at the block's very edges are not asked: they belong to its neighbours.
+        inner = (
+            np.arange(span.start // hop + 1, span.stop // hop - 1)
+            if span.size > 4 * hop
+            else [span.start // hop]
+        )
+        usable = self.most_usable(analysis["usable"][self.rows(analysis, np.array(inner))])
+        ranges = BandRanges(stft, pick(source, usable), framed)
         silence = vad.find_silence(np.sum([vad.frame_energy(Y) for _, Y in ranges], axis=0), self.silence_db)
         if silence.fallback:
             context.notes.add(silence.fallback)
 
         # Each frame goes to the step whose analysis window is centred nearest to it.
-        hop, window, _ = self.sizes(source.rate)
         centres = framed.start + stft.hop * np.arange(ranges.frames) + stft.size // 2
         steps, counts = np.unique((centres - (window - hop) // 2) // hop, return_counts=True)
-        delays = analysis["delays"][self.rows(analysis, steps)]
+        delays = analysis["delays"][self.rows(analysis, steps)][:, usable]
 
         X = np.empty((stft.bands, 1, ranges.frames), np.complex64)
         for bands, Y in ranges:

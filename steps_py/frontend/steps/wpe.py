@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from steps_py.audio import Samples, Source, Span, to_samples
+from steps_py.audio import Samples, Source, Span, pick, to_samples
 from steps_py.dsp.backend import to_device, to_numpy
 from steps_py.dsp.stft import Window
 from steps_py.dsp.wpe import live_frames, usable_taps, wpe
 from steps_py.frontend.parts.bands import BandRanges
+from steps_py.frontend.parts.faulty import ChecksChannels
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Analysis, BlockStep, Context
 
 
-class Wpe(Spectral, BlockStep):
+class Wpe(Spectral, ChecksChannels, BlockStep):
     """Dereverberate by weighted prediction error, keeping every channel."""
 
     window_ms: float = Field(32, ge=2, le=1000)
@@ -52,6 +53,14 @@ class Wpe(Spectral, BlockStep):
         return self.framed(self._with_past(span, source.rate), source.rate)
 
     def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
+        usable = self.usable_channels(source, span, context)
+        if len(usable) == source.channels:
+            return self._all_channels(source, span, context)
+        out = source.read(span)  # a faulty channel passes unchanged, and the next step finds it again
+        out[list(usable)] = self._all_channels(pick(source, usable), span, context)
+        return out
+
+    def _all_channels(self, source: Source, span: Span, context: Context) -> Samples:
         stft, reach = self.stft(source.rate), self.reach(span, source)
         ranges = BandRanges(stft, source, reach)
         if len(ranges) == 1:

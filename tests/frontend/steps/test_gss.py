@@ -9,6 +9,7 @@ from scipy.signal import correlate, fftconvolve
 
 from steps_py import api
 from steps_py.audio import FULL_SCALE, ArraySource, Recording, Span
+from steps_py.dsp.faults import COPY
 from steps_py.frontend.parts import gss_arrays, gss_plan
 from steps_py.frontend.step import Context, Turn
 from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss
@@ -126,7 +127,7 @@ def test_a_long_turn_is_joined_from_its_pieces(monkeypatch):
     monkeypatch.setattr(gss_plan, "LONGEST_SECONDS", 2.5)
     (signal,), notes = separate({"A": x}, (("a", 1, 11),), wpe_taps=0, talker_floor=1, noise_floor=1)
     np.testing.assert_allclose(signal, x[0, RATE : 11 * RATE], atol=1e-5)
-    assert notes == {ONE_CHANNEL}
+    assert notes == {ONE_CHANNEL, f"channel 2 is left out where it {COPY}"}
 
 
 def test_the_output_never_clips():
