@@ -1,5 +1,7 @@
 import shutil
+from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -9,9 +11,30 @@ from steps_py.config import merge, parse
 from steps_py.errors import UserError
 from steps_py.kaldi import commands
 from steps_py.kaldi.lang import read_symbols
-from steps_py.kaldi.lattices import best_paths
+from steps_py.kaldi.lattices import best_paths, read_lattices
 from steps_py.kaldi.model import make_graph, open_model
 from steps_py.kaldi.settings import ExternalModel, KaldiSettings
+
+
+def cheapest(rows, words):
+    """The cost of the cheapest path with these words, in a lattice that Kaldi has scaled and penalised."""
+    leaving = defaultdict(list)
+    for row in rows:
+        source, target, word, *weight = row if len(row) > 2 else (row[0], None, "0", *row[1:])
+        leaving[source].append((target, word, sum(map(float, weight[0].split(",")[:2])) if weight else 0))
+
+    @cache
+    def rest(state, said):
+        if state is None:
+            return np.inf if said else 0
+        arcs = [
+            (target, said[word != "0" :], cost)
+            for target, word, cost in leaving[state]
+            if word in ("0", *said[:1])
+        ]
+        return min((cost + rest(target, left) for target, left, cost in arcs), default=np.inf)
+
+    return rest(rows[0][0], tuple(words))
 
 
 def test_the_grid_agrees_with_kaldis_own_scoring_programs(world, gmm, tmp_path):
@@ -26,17 +49,22 @@ def test_the_grid_agrees_with_kaldis_own_scoring_programs(world, gmm, tmp_path):
     settings = parse(KaldiSettings, merge(world.settings.model_dump(), {"decode": choices}))
     grid = world.decode(gmm, tmp_path / "decode", noisy, settings)
     assert len({str(hypotheses) for hypotheses in grid.values()}) > 2
-    words = {str(n): word for word, n in read_symbols(gmm / "final/graph/words.txt").items()}
+    numbers = {word: str(n) for word, n in read_symbols(gmm / "final/graph/words.txt").items()}
     bench = commands.Bench(tmp_path / "decode/lattices")
     for (weight, penalty), ours in grid.items():
         bench.run(
             f"score{weight}_{penalty}",
             f"""lattice-scale --inv-acoustic-scale={weight} ark:lat.1 ark:-
-            | lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:-
-            | lattice-best-path ark:- ark,t:hyp""",
+            | lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:scaled
+            lattice-copy ark:scaled ark,t:scaled.txt
+            lattice-best-path ark:scaled ark,t:hyp""",
         )
-        rows = map(str.split, (bench.folder / "hyp").read_text().splitlines())
-        assert ours == {key.partition("-")[2]: " ".join(words[n] for n in path) for key, *path in rows}
+        lattices = dict(read_lattices((bench.folder / "scaled.txt").read_text().splitlines()))
+        paths = [line.split() for line in (bench.folder / "hyp").read_text().splitlines()]
+        assert len(paths) == len(ours)
+        for key, *theirs in paths:  # [noise] and [laughs] can tie, and rounding then decides between them
+            chosen = [numbers[word] for word in ours[key.partition("-")[2]].split()]
+            assert cheapest(lattices[key], chosen) == pytest.approx(cheapest(lattices[key], theirs), abs=0.02)
 
 
 def test_weights_that_kaldi_leaves_out_are_zero():
