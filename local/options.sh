@@ -14,6 +14,8 @@ Usage: ./run.sh [OPTIONS]
   --frontends A,B+C          The front ends to compare; `chime5 steps` lists them.
   --set NAME=VALUE           One setting, such as wpe.taps=12. Repeatable.
   --asr kaldi|hf:MODEL       Train Kaldi models, or use a pretrained recogniser.
+  --language CODE            Of the speech, for a pretrained recogniser. Default: en.
+  --norm NAME                The text normaliser: kaldi, english or basic. Default: the recogniser's.
   --nj K                     Jobs at a time. Default: all cores.
   --shard J/N                With --stage 2 or 6: enhance only that share, into the cache.
 END

@@ -6,6 +6,8 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -47,12 +49,19 @@ def fingerprint(path: Path) -> tuple[str, int, int]:
     return str(path.resolve()), status.st_size, status.st_mtime_ns
 
 
+@cache
+def _uncompared(kind: type) -> set[str]:
+    """A dataclass's fields that take no part in its equality take none in its key."""
+    return {field.name for field in fields(kind) if not field.compare} if is_dataclass(kind) else set()
+
+
 def _plain(value: Any) -> Any:
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if isinstance(value, Path):
         return str(value)
-    return vars(value)
+    kind: type = type(value)
+    return {name: item for name, item in vars(value).items() if name not in _uncompared(kind)}
 
 
 def digest(*parts: Any) -> str:

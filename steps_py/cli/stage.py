@@ -15,6 +15,8 @@ from steps_py.cli import options
 @click.option("--frontends", metavar="A,B+C")
 @options.settings
 @click.option("--asr", metavar="kaldi|hf:MODEL")
+@click.option("--language", metavar="CODE")
+@click.option("--norm", metavar="kaldi|english|basic")
 @options.shard
 @options.nj
 def command(
@@ -25,6 +27,8 @@ def command(
     frontends: str | None,
     settings: tuple[str, ...],
     asr: str | None,
+    language: str | None,
+    norm: str | None,
     shard: slice | None,
     nj: int | None,
 ) -> None:
@@ -36,6 +40,7 @@ def command(
 
     if name not in ACTIONS:
         raise unknown("part of the recipe", name, ACTIONS)
-    given = {"corpus": corpus, "frontends": frontends, "asr": asr}
+    given: dict[str, object] = {"corpus": corpus, "frontends": frontends, "asr": asr, "language": language}
+    given |= {"scoring": {"norm": norm}} if norm else {}
     chosen = {key: value for key, value in given.items() if value is not None}
     ACTIONS[name](Experiment.load(config, settings, chosen, Workspace(workdir.absolute()), nj, shard))

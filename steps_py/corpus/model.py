@@ -16,7 +16,7 @@ class Entry:
 
     speaker: str
     text: str
-    """Normalised, with its tags."""
+    """Normalised for Kaldi, with its tags."""
     time: tuple[float, float]
     """Start and end in seconds on the transcriber's clock, which the worn microphones use."""
     array_times: dict[str, tuple[float, float]]
@@ -29,6 +29,8 @@ class Entry:
     """The same on every device, and unique in the corpus: `P05_S02-0004060-0004382`."""
     overlap: float = 0.0
     """The share of its time during which another talker speaks."""
+    words: str = field(default="", compare=False)
+    """As transcribed, for scoring. An edit that leaves `text` as it is redoes no enhancement or training."""
 
 
 @dataclass(frozen=True)

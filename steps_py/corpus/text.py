@@ -1,16 +1,9 @@
-"""Transcript text as Kaldi's CHiME-5 recipe prepares it."""
+"""Transcript text as Kaldi's models are trained on it."""
 
-import re
-import unicodedata
-
-# Curly quotes, which CHiME's transcripts lack, are treated as straight ones.
-_PUNCTUATION = str.maketrans("\u2018\u2019", "''", '".?,:;!\u201c\u201d')
-_INAUDIBLE = re.compile(r"\[inaudible[- 0-9]*\]")
+from steps_py.scoring.markup import first_reading
+from steps_py.scoring.normalisers import kaldi_text
 
 
 def normalise(words: str) -> str:
-    """Lower case without punctuation. Tags, apostrophes and the hyphens of words stay."""
-    text = " ".join(unicodedata.normalize("NFC", words).translate(_PUNCTUATION).lower().split())
-    text = _INAUDIBLE.sub("[inaudible]", text)
-    # Kaldi filters whole lines, in which a space parts the id from the first word.
-    return f" {text}".replace(" - ", " ").replace("mm-", "mm").strip()
+    """Lower case without punctuation or markup. Tags such as [noise] stay."""
+    return kaldi_text(first_reading(words))

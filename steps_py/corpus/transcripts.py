@@ -78,7 +78,9 @@ def _entry(row: Row, arrays: Collection[str], test: bool) -> Entry:
         raise KeyError("speaker")
     times = {name: span for name, span in times.items() if span[1] > span[0]}
     location = as_name(row.get("location") or "").lower() or None
-    return Entry(as_name(row["speaker"]), normalise(row["words"]), time, times, ref, location)
+    return Entry(
+        as_name(row["speaker"]), normalise(row["words"]), time, times, ref, location, words=row["words"]
+    )
 
 
 def to_entries(rows: list[Row], arrays: Collection[str], test: bool, skipped: Counter[str]) -> list[Entry]:

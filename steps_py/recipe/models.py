@@ -119,16 +119,17 @@ class PretrainedModel:
         """There is nothing to train."""
 
     def decode_key(self) -> str:
-        return self.name
+        from steps_py.scoring.decode import recogniser_key
+
+        return recogniser_key(self.name, self.experiment.recipe.language)
 
     def decode(self, test: TestSet, folder: Path) -> Hypotheses:
-        from steps_py.corpus.text import normalise
         from steps_py.scoring.decode import decode
 
         run = self.experiment
         device = "cpu" if run.recipe.device == "torch" else run.recipe.device
-        texts = decode(self.name.removeprefix("hf:"), test.utterances, folder, run.runner, device)
-        return {None: {name: normalise(text) for name, text in texts.items()}}
+        model = self.name.removeprefix("hf:")
+        return {None: decode(model, test.utterances, folder, run.runner, device, run.recipe.language)}
 
 
 @dataclass(frozen=True)

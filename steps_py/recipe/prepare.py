@@ -10,7 +10,7 @@ from steps_py.files import build
 from steps_py.kaldi.datadir import write_data_dir
 from steps_py.recipe.experiment import WORN, Experiment
 from steps_py.recipe.testsets import TestSet
-from steps_py.scoring.wer import scored_words
+from steps_py.scoring.normalisers import scored_words
 from steps_py.utterances import Utterance
 
 

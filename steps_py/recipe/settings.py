@@ -13,6 +13,7 @@ from steps_py.frontend.chain import NAME, Catalogue
 from steps_py.frontend.options import FrontendOptions, split_options
 from steps_py.jobs import JobSettings, Runner, all_cores
 from steps_py.kaldi.settings import ExternalModel, KaldiSettings
+from steps_py.scoring.normalisers import Norm
 from steps_py.scoring.settings import ScoringSettings
 
 DEFAULT_CONFIG = "mini.yaml"
@@ -24,6 +25,11 @@ def _names(value: Any) -> Any:
     if not (isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)):
         return value
     return list(dict.fromkeys("+".join(map(str.strip, word.split("+"))) for word in words if word.strip()))
+
+
+def _language(value: Any) -> Any:
+    """YAML reads `no`, the code of Norwegian, as false."""
+    return "no" if value is False else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_names), Field(min_length=1)]
@@ -96,6 +102,8 @@ class Recipe(FrontendOptions):
     """Add a row for the worn microphones, where the corpus has them."""
     asr: str = Field("kaldi", pattern=r"^(kaldi|hf:.+)$")
     """`kaldi` trains `models`; `hf:MODEL` uses a pretrained recogniser in their place."""
+    language: Annotated[str, BeforeValidator(_language)] = Field("en", pattern=r"^[a-z]{2,3}$")
+    """Of the speech, as a code such as `es`. Models that the recipe trains are for English."""
     models: dict[Name, Model | None] = Field(default_factory=dict)
     """By name. `null` removes one that an extended config declares."""
     mixes: dict[Name, Annotated[list[Part], Field(min_length=1)]] = Field(default_factory=dict)
@@ -123,6 +131,13 @@ class Recipe(FrontendOptions):
             if model.aligner and model.aligner not in usable:
                 raise ValueError(f"models.{name}: {unknown('baseline GMM', model.aligner, usable)}")
         return self
+
+    @property
+    def norm(self) -> Norm:
+        """The text normaliser that scores this run."""
+        if self.scoring.norm:
+            return self.scoring.norm
+        return "basic" if self.language != "en" else "kaldi" if self.asr == "kaldi" else "english"
 
     def runner(self, nj: int | None) -> Runner:
         return Runner(nj or all_cores(), self.jobs)

@@ -34,6 +34,8 @@ def begin(run: Experiment) -> None:
     for model in () if run.pretrained else recipe.declared.values():
         if model.external:
             open_model(model.external)
+        elif recipe.language != "en":
+            raise UserError(f"the recipe's lexicon is English: for '{recipe.language}', use --asr hf:MODEL")
     run.space.lock(LOCK_DESCRIPTOR, shared=run.shard is not None)
     print(recipe.asr)
 
@@ -43,7 +45,7 @@ def recogniser(run: Experiment) -> None:
     if run.pretrained and not any(decode_folder(run, run.recipe.asr).glob(f"*/{STAMP}")):
         from steps_py.scoring.pretrained import require
 
-        require(run.pretrained)
+        require(run.pretrained, run.recipe.language)
 
 
 def corpus(run: Experiment) -> None:
@@ -103,7 +105,9 @@ def _results(run: Experiment) -> Iterator["Decoded"]:
     for decoding in decodings(run):
         test = decoding.test
         references = [
-            Reference(s.entry.id, s.entry.text, s.party, s.entry.location, s.entry.overlap, test.utterance(s))
+            Reference(
+                s.entry.id, s.entry.words, s.party, s.entry.location, s.entry.overlap, test.utterance(s)
+            )
             for s in test.segments
         ]
         seconds = sum(
@@ -111,7 +115,14 @@ def _results(run: Experiment) -> Iterator["Decoded"]:
         )
         cost = test.audio.cpu_seconds if test.audio else None
         yield Decoded(
-            test.set, test.frontend, decoding.model.name, references, decoding.hypotheses(), cost, seconds
+            test.set,
+            test.frontend,
+            decoding.model.name,
+            references,
+            decoding.hypotheses(),
+            cost,
+            seconds,
+            run.recipe.norm,
         )
 
 

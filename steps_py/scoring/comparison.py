@@ -57,6 +57,7 @@ class Row:
                 f"by_{split}": {group: counts.as_dict() for group, counts in groups.items()}
                 for split, groups in self.splits.items()
             },
+            "norm": system.norm,
             "corpus": corpus,
             "format": FORMAT,
         }

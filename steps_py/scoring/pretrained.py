@@ -1,17 +1,18 @@
-"""A pretrained recogniser from Hugging Face, CTC or sequence-to-sequence, behind one small interface."""
+"""A pretrained recogniser from Hugging Face, of any kind, behind one small interface."""
 
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from steps_py.audio import Samples
 from steps_py.dsp.backend import check_device
 from steps_py.errors import UserError
+from steps_py.scoring.transducer import greedy_tokens
 from steps_py.utterances import RATE
 
 LEVEL = 0.05
@@ -23,12 +24,14 @@ LONGEST = 30 * RATE
 BATCH = 40 * RATE
 """Samples in a batch, with its padding."""
 
+Kind = Literal["CTC", "RNNT", "TDT", "SpeechSeq2Seq"]
+"""What follows `AutoModelFor` in the name of the class that loads a model."""
+_TRANSDUCERS: dict[str, Kind] = {"parakeet_rnnt": "RNNT", "parakeet_tdt": "TDT"}
 
-def plain_words(text: str) -> str:
-    """Written text as a transcriber would give it: lower case, no punctuation, no (laughs) or <unk>."""
-    text = re.sub(r"\[.*?\]|\(.*?\)|<.*?>|\*.*?\*", " ", text.lower().replace("\u2019", "'"))
-    text = re.sub(r"\b(twen|thir|for|fif|six|seven|eigh|nine)ty-", r"\1ty ", text)
-    return " ".join(re.findall(r"\w+(?:['-]\w+)*", text))
+
+def spoken_text(text: str) -> str:
+    """A model's output without what it says about the sound: (laughs), [MUSIC], *sighs* or <unk>."""
+    return " ".join(re.sub(r"\[.*?\]|\(.*?\)|<.*?>|\*.*?\*|♪", " ", text).split())
 
 
 def pieces(samples: Samples) -> Iterator[Samples]:
@@ -77,19 +80,26 @@ def _loading(model: str) -> Iterator[Any]:
         raise UserError(f"hf:{model} cannot be loaded: {str(error).strip().splitlines()[0]}") from None
 
 
-def _model_class(model: str) -> Any:
+def _kind(model: str, language: str) -> Kind:
     with _loading(model) as transformers:
-        kind = type(transformers.AutoConfig.from_pretrained(model))
-        if kind in transformers.MODEL_FOR_CTC_MAPPING:
-            return transformers.AutoModelForCTC
-        if kind in transformers.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING:
-            return transformers.AutoModelForSpeechSeq2Seq
-    raise UserError(f"hf:{model} is not a CTC or sequence-to-sequence speech recogniser")
+        config = transformers.AutoConfig.from_pretrained(model)
+        if config.model_type in _TRANSDUCERS:
+            return _TRANSDUCERS[config.model_type]
+        if type(config) in transformers.MODEL_FOR_CTC_MAPPING:
+            return "CTC"
+        if config.model_type == "whisper" and language != "en":
+            tokens = getattr(transformers.GenerationConfig.from_pretrained(model), "lang_to_id", ["<|en|>"])
+            if f"<|{language}|>" not in tokens:
+                known = ", ".join(sorted(token.strip("<|>") for token in tokens))
+                raise UserError(f"hf:{model} does not know the language '{language}'; it has {known}")
+        if type(config) in transformers.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING:
+            return "SpeechSeq2Seq"
+    raise UserError(f"hf:{model} is not a CTC, transducer or sequence-to-sequence speech recogniser")
 
 
-def require(model: str) -> None:
+def require(model: str, language: str = "en") -> None:
     """Refuse, without loading any weights, a model that could not be used."""
-    _model_class(model)
+    _kind(model, language)
 
 
 def _precision(device: str) -> Any:
@@ -103,21 +113,24 @@ def _precision(device: str) -> Any:
 
 
 class Recogniser:
-    """Greedy decoding of English with a model named as on the hub, or in a local folder."""
+    """Greedy decoding with a model named as on the hub, or in a local folder.
 
-    def __init__(self, model: str, device: str = "cpu") -> None:
-        loader = _model_class(model)
+    Whisper is told the `language`. Other models have only one, or tell it from the audio.
+    """
+
+    def __init__(self, model: str, device: str = "cpu", language: str = "en") -> None:
+        self.kind = _kind(model, language)
         with _loading(model) as transformers:
+            loader = getattr(transformers, f"AutoModelFor{self.kind}")
             processor = transformers.AutoProcessor.from_pretrained(model)
             self.model = loader.from_pretrained(model, dtype=_precision(device)).to(device).eval()
         self.features, self.tokenizer = processor.feature_extractor, processor.tokenizer
-        self.ctc = loader is transformers.AutoModelForCTC
         self.whisper = self.model.config.model_type == "whisper"
         # The wav2vec2 family cannot be kept from hearing padding, so it gets one utterance at a time.
         self.budget = BATCH if self.model.can_generate() else 0
-        self.options = {} if self.ctc else self._generation_options()
+        self.options = self._generation_options(language) if self.kind == "SpeechSeq2Seq" else {}
 
-    def _generation_options(self) -> dict[str, Any]:
+    def _generation_options(self, language: str) -> dict[str, Any]:
         """References spell numbers out as they were said. So does a model that is forbidden its digits."""
         config = self.model.generation_config
         texts = self.tokenizer.batch_decode(
@@ -126,11 +139,11 @@ class Recogniser:
         digits = {n for n, text in enumerate(texts) if re.search(r"[\d%$£€]", text)}
         options = {"num_beams": 1, "suppress_tokens": sorted(digits.union(config.suppress_tokens or ()))}
         if getattr(config, "is_multilingual", False):
-            options |= {"language": "en", "task": "transcribe"}
+            options |= {"language": language, "task": "transcribe"}
         return options
 
     def transcribe(self, utterances: Sequence[Samples]) -> list[str]:
-        """`plain_words` for each (N,) array at 16 kHz."""
+        """The text of each (N,) array at 16 kHz, as the model writes it."""
         parts = [(n, piece) for n, samples in enumerate(utterances) for piece in pieces(samples)]
         texts: dict[int, str] = {}
         # Whisper pads everything to 30 s, so its batches must stay small however short the speech.
@@ -140,7 +153,7 @@ class Recogniser:
         joined = [""] * len(utterances)
         for index, (n, _) in enumerate(parts):
             joined[n] += " " + texts[index]
-        return [plain_words(text) for text in joined]
+        return [spoken_text(text) for text in joined]
 
     def _recognise(self, audio: list[Samples]) -> list[str]:
         import torch
@@ -149,7 +162,12 @@ class Recogniser:
         inputs = self.features(audio, sampling_rate=RATE, padding=padding, return_tensors="pt")
         inputs = inputs.to(self.model.device, self.model.dtype)
         with torch.inference_mode():
-            if self.ctc:
+            if self.kind in _TRANSDUCERS.values():
+                encoded = self.model.get_audio_features(**inputs, output_attention_mask=True)
+                each = zip(encoded.pooler_output, encoded.attention_mask.sum(-1), strict=True)
+                tokens = [greedy_tokens(self.model, frames[:length]) for frames, length in each]
+                return self.tokenizer.batch_decode(tokens, group_tokens=False, skip_special_tokens=True)
+            if self.kind == "CTC":
                 best = (
                     self.model.generate(**inputs) if self.budget else self.model(**inputs).logits.argmax(-1)
                 )

@@ -75,7 +75,8 @@ def publish(
     records = [row.as_dict(corpus) for row in rows]
     write_text(exp / "results.json", json.dumps(records, indent=1) + "\n")
 
-    corpus = corpus.rstrip(".") + "."
+    norms = " and ".join(dict.fromkeys(row.system.norm for row in rows))
+    corpus = f"{corpus.rstrip('.')}. Text normaliser: {norms}."
     sets = by_set(rows).values()
     overall, detailed = ([main_table(group, corpus, details=d) for group in sets] for d in (False, True))
     paper = published_tables(published, rows, corpus) if published else []

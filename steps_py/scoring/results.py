@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steps_py.errors import UserError
+from steps_py.scoring.normalisers import Norm
 from steps_py.scoring.significance import Difference, interval, paired_test
 from steps_py.scoring.wer import Counts, check_ids, count, warn_missing
 from steps_py.utterances import Utterance
@@ -25,6 +26,7 @@ class Reference:
     id: str
     """The same for every front end of a set, so that their errors can be paired."""
     text: str
+    """As transcribed."""
     party: str
     room: str | None
     overlap: float
@@ -44,6 +46,7 @@ class Decoded:
     cpu_seconds: float | None = None
     """What the front end took to enhance `audio_seconds`."""
     audio_seconds: float = 0
+    norm: Norm = "kaldi"
 
 
 class Scored(NamedTuple):
@@ -64,6 +67,7 @@ class System:
     point: Point | None
     cpu_seconds: float | None
     audio_seconds: float
+    norm: Norm
 
     @cached_property
     def total(self) -> Counts:
@@ -102,14 +106,14 @@ class System:
         return [u.counts.words for u in self.utterances]
 
 
-def _best_point(heard: Mapping[str, Reference], grid: Mapping[Point, Mapping[str, str]]) -> Point:
+def _best_point(heard: Mapping[str, Reference], grid: Mapping[Point, Mapping[str, str]], norm: Norm) -> Point:
     """The fewest errors; of equals, the lowest weights. Points often agree: each text is aligned once."""
     points = sorted(grid)
     columns = [[grid[point].get(id, "") for id in heard] for point in points]
     errors = np.zeros(len(points), int)
     for reference, texts in zip(heard.values(), zip(*columns, strict=True), strict=True):
         if len(distinct := set(texts)) > 1:
-            known = {text: count(reference.text, text).errors for text in distinct}
+            known = {text: count(reference.text, text, norm).errors for text in distinct}
             errors += [known[text] for text in texts]
     return points[errors.argmin()]
 
@@ -120,7 +124,7 @@ def _score(decoded: Decoded, tuned: dict[tuple[str, str], Point]) -> System:
     grid = {point: texts for point, texts in decoded.hypotheses.items() if point}
     point = None
     if grid and decoded.set == "dev":
-        point = tuned[decoded.frontend, decoded.model] = _best_point(heard, grid)
+        point = tuned[decoded.frontend, decoded.model] = _best_point(heard, grid, decoded.norm)
     elif grid and (point := tuned.get((decoded.frontend, decoded.model))) is None:
         point = sorted(grid)[len(grid) // 2]
         log.warning(
@@ -131,7 +135,7 @@ def _score(decoded: Decoded, tuned: dict[tuple[str, str], Point]) -> System:
     utterances = []
     for reference in sorted(decoded.references, key=lambda r: r.id):
         text = texts.get(reference.utterance.id, "") if reference.utterance else ""
-        utterances.append(Scored(reference, text, count(reference.text, text)))
+        utterances.append(Scored(reference, text, count(reference.text, text, decoded.norm)))
     system = System(
         decoded.set,
         decoded.frontend,
@@ -140,6 +144,7 @@ def _score(decoded: Decoded, tuned: dict[tuple[str, str], Point]) -> System:
         point,
         decoded.cpu_seconds,
         decoded.audio_seconds,
+        decoded.norm,
     )
     if not system.total.words:
         raise UserError(f"the {decoded.set} set has no words to score")

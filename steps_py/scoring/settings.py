@@ -6,6 +6,7 @@ from pydantic import Field
 
 from steps_py.config import Settings, packaged, parse, read_yaml
 from steps_py.errors import UserError
+from steps_py.scoring.normalisers import Norm
 
 
 class PublishedRow(Settings):
@@ -48,6 +49,8 @@ class Published(Settings):
 class ScoringSettings(Settings):
     baseline: str = "raw"
     """The front end against which the others are tested. A model that did not decode it uses its first."""
+    norm: Norm | None = None
+    """The text normaliser: by default kaldi for Kaldi's models, and english or basic for a pretrained one."""
     published: str | None = None
     """A file of published tables to show beside ours, such as egs/chime5/published.yaml."""
     examples: int = Field(4, ge=0, le=50)

@@ -1,6 +1,6 @@
 """The tables, in a form that the terminal, Markdown and HTML all draw from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +17,8 @@ METHOD = (
     "front end's seconds for each second of audio. Kaldi's LM weight and insertion penalty are chosen on "
     "dev and reused on eval."
 )
+MOST_GROUPS = 24
+"""A split into more columns than this is left to results.json."""
 SPLIT_TITLES = {
     "room": "room",
     "party": "party",
@@ -94,6 +96,11 @@ def _without_empty_columns(table: Table) -> Table:
     return Table(table.title, table.caption, [table.header[n] for n in kept], rows, table.labels)
 
 
+def _range(counts: Iterable[int]) -> str:
+    ordered = sorted(counts)
+    return " to ".join(f"{count:,}" for count in dict.fromkeys([ordered[0], ordered[-1]]))
+
+
 def main_table(rows: Sequence[Row], corpus: str, *, details: bool) -> Table:
     """The rows of one set."""
     header = ["model", "front end", "WER %", "95% interval", "against baseline", "against model", "CPU"]
@@ -110,8 +117,8 @@ def main_table(rows: Sequence[Row], corpus: str, *, details: bool) -> Table:
     header += ["sub / del / ins", "LM weight, penalty"]
     if not details:
         header, lines = header[:-2], [line[:-2] for line in lines]
-    sizes = sorted({(row.system.total.words, len(row.system.utterances)) for row in rows})
-    size = " or ".join(f"{words:,} words in {utterances:,} utterances" for words, utterances in sizes)
+    words = _range(row.system.total.words for row in rows)  # they differ where references offer alternatives
+    size = f"{words} words in {_range(len(row.system.utterances) for row in rows)} utterances"
     return _without_empty_columns(Table(f"WER on {rows[0].system.set}", f"{corpus} {size}.", header, lines))
 
 
@@ -119,7 +126,7 @@ def split_tables(rows: Sequence[Row], corpus: str) -> Iterator[Table]:
     """The rows of one set, by each condition that the corpus records."""
     for split, title in SPLIT_TITLES.items():
         groups = in_order(split, (group for row in rows for group in row.splits[split]))
-        if not groups:
+        if not 0 < len(groups) <= MOST_GROUPS:
             continue
         lines = []
         for row in rows:

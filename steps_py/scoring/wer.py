@@ -1,4 +1,4 @@
-"""Word errors, counted as Kaldi's CHiME-5 recipe counts them."""
+"""Word errors, counted by the same edit distance as Kaldi's."""
 
 import logging
 from collections.abc import Mapping
@@ -9,10 +9,10 @@ import kaldialign
 
 from steps_py.errors import UserError
 from steps_py.files import read_text
+from steps_py.scoring.alternatives import best_reading
+from steps_py.scoring.normalisers import Norm, scored_words
 
 log = logging.getLogger(__name__)
-
-_HUMS = dict.fromkeys(("mhm", "mm", "mmm"), "hmm")
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,22 @@ class Counts:
         return {"wer": self.wer, "errors": self.errors, **vars(self)}
 
 
-def scored_words(text: str) -> list[str]:
-    """The words that count: in lower case, without tags such as [noise], and with one spelling of hmm."""
-    words = text.lower().replace("\u2019", "'").split()
-    return [_HUMS.get(word, word) for word in words if word[0] != "[" or word[-1] != "]"]
+def count(reference: str, hypothesis: str, norm: Norm = "kaldi") -> Counts:
+    """The fewest edits that turn the reference into the hypothesis, both as written.
+
+    >>> count("Pass the salt, please.", "pass a salt")
+    Counts(words=4, substitutions=1, deletions=1, insertions=0)
+    """
+    got = scored_words(hypothesis, norm)
+    said, omitted = best_reading(reference, got, norm)
+    edits = kaldialign.edit_distance(said, got)
+    return Counts(len(said) + omitted, *(int(edits[key]) for key in ("sub", "del", "ins")))
 
 
-def count(reference: str, hypothesis: str) -> Counts:
-    edits = kaldialign.edit_distance(scored_words(reference), scored_words(hypothesis))
-    return Counts(*(int(edits[key]) for key in ("ref_len", "sub", "del", "ins")))
-
-
-def align(reference: str, hypothesis: str) -> list[tuple[str, str]]:
+def align(reference: str, hypothesis: str, norm: Norm = "kaldi") -> list[tuple[str, str]]:
     """Pairs of a reference word and a hypothesis word; the side that has none is an empty string."""
-    return kaldialign.align(scored_words(reference), scored_words(hypothesis), "")
+    got = scored_words(hypothesis, norm)
+    return kaldialign.align(best_reading(reference, got, norm).words, got, "")
 
 
 def check_ids(references: Mapping[str, object], hypotheses: Mapping[str, object], origin: object) -> int:
@@ -75,11 +77,14 @@ def warn_missing(missing: int, total: int, origin: object) -> None:
 
 
 def score(
-    references: Mapping[str, str], hypotheses: Mapping[str, str], origin: object = "hypotheses"
+    references: Mapping[str, str],
+    hypotheses: Mapping[str, str],
+    origin: object = "hypotheses",
+    norm: Norm = "kaldi",
 ) -> Counts:
     """The total over utterances, both given by id. `origin` names the hypotheses in messages."""
     warn_missing(check_ids(references, hypotheses, origin), len(references), origin)
-    return sum((count(text, hypotheses.get(id, "")) for id, text in references.items()), Counts())
+    return sum((count(text, hypotheses.get(id, ""), norm) for id, text in references.items()), Counts())
 
 
 def read_transcripts(path: Path) -> dict[str, str]:

@@ -12,7 +12,7 @@ from steps_py.corpus.entries import BACKWARDS, REDACTED, overlap_shares
 from steps_py.corpus.model import SUPPLIED, Entry
 from steps_py.corpus.read import read_corpus
 from steps_py.errors import UserError
-from steps_py.scoring.wer import scored_words
+from steps_py.scoring.normalisers import scored_words
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from steps_py import tools
 from steps_py.errors import UserError
 from steps_py.jobs import Runner
 from steps_py.scoring import decode as decoding
-from steps_py.scoring.pretrained import LONGEST, SHORTEST, Recogniser, batches, pieces, plain_words, require
+from steps_py.scoring.pretrained import LONGEST, SHORTEST, Recogniser, batches, pieces, require, spoken_text
 from steps_py.scoring.wer import read_transcripts, score
 from steps_py.utterances import RATE, Utterance
 
@@ -35,9 +35,9 @@ def speech(shared):
     return utterances
 
 
-def test_written_text_becomes_plain_words():
+def test_descriptions_of_sounds_are_dropped():
     text = 'Well\u2014it\u2019s "ready," (laughs) Uh-huh... [MUSIC] <unk> *sighs* - Forty-two, Café!'
-    assert plain_words(text) == "well it's ready uh-huh forty two café"
+    assert spoken_text(text) == 'Well\u2014it\u2019s "ready," Uh-huh... - Forty-two, Café!'
 
 
 def test_pieces_are_levelled_padded_and_cut_in_pauses():
@@ -72,7 +72,13 @@ def test_whisper_spells_numbers_out(tmp_path):
     sentence = "we need forty seven plates for the party"
     subprocess.run(["flite", "-voice", "rms", "-t", sentence, "-o", tmp_path / "a.wav"], check=True)
     (text,) = recogniser.transcribe([soundfile.read(tmp_path / "a.wav", dtype="float32")[0]])
-    assert "forty seven" in text
+    assert "forty seven" in text.lower().replace("-", " ")
+
+
+def test_whisper_is_told_the_language_and_an_unknown_one_is_refused():
+    assert Recogniser(available(WHISPER), language="es").options["language"] == "es"
+    with pytest.raises(UserError, match=r"does not know the language 'xx'; it has .*, es, "):
+        require(WHISPER, "xx")
 
 
 def test_decoding_resumes_and_does_not_depend_on_nj(speech, tmp_path, monkeypatch):

@@ -63,7 +63,7 @@ def test_the_report_works_offline_in_a_browser(decoded, inspect, tmp_path):
     publish(decodes, tmp_path / "exp", f"Parties in {ATTACK}", ScoringSettings(examples=3))
     page = inspect(tmp_path / "exp")
     assert page["scripts"] == 0 and f"Parties in {ATTACK}" in page["text"]
-    assert page["deleted"] == [[ATTACK, "could"], []]
+    assert text in page["text"] and page["deleted"] == [["alert(1)", "could"], []]
     assert all(address == "data:" or address.startswith("#") for address in page["addresses"])
     assert page["images"] == [400] * 6
     assert page["durations"] == pytest.approx([1] * 6, abs=0.15)

@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steps_py.errors import UserError
-from steps_py.scoring.wer import Counts, align, count, read_transcripts, score, scored_words
+from steps_py.scoring.normalisers import scored_words
+from steps_py.scoring.wer import Counts, align, count, read_transcripts, score
 
 sentences = st.lists(st.sampled_from(["a", "b", "c", "it's", "é"]), max_size=12)
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -45,7 +46,7 @@ def test_the_alignment_holds_both_sentences_and_their_errors(ref, hyp):
 
 
 def test_the_filter_drops_tags_and_unifies_hums():
-    assert scored_words("Mhm [noise] MM mmm mmhmm wa- [laughs]") == ["hmm", "hmm", "hmm", "mmhmm", "wa-"]
+    assert scored_words("Mhm [noise] MM mmm mmhmm wa- [laughs]") == ("hmm", "hmm", "hmm", "mmhmm", "wa-")
     assert count("mm it's [noise]", "[laughs] MHM it\u2019s") == Counts(2)
 
 

@@ -57,12 +57,12 @@ def _audio(samples: Samples) -> str:
     return _address("audio/mpeg", file)
 
 
-def _take(frontend: str, scored: Scored) -> Take:
+def _take(system: System, scored: Scored) -> Take:
     assert scored.reference.utterance
     samples = scored.reference.utterance.read()[:LONGEST]
     samples = samples * np.float32(0.7 / max(np.abs(samples).max(initial=0), 1e-6))
-    words = align(scored.reference.text, scored.hypothesis)
-    return Take(frontend, scored.counts, words, _spectrogram(samples), _audio(samples))
+    words = align(scored.reference.text, scored.hypothesis, system.norm)
+    return Take(system.frontend, scored.counts, words, _spectrogram(samples), _audio(samples))
 
 
 def _has_audio(reference: Reference, on_disk: dict[str, bool]) -> bool:
@@ -87,7 +87,7 @@ def examples(systems: Sequence[System], count: int) -> list[Example]:
     return [
         Example(
             reference,
-            [_take(s.frontend, found[reference.id]) for s, found in zip(systems, heard, strict=True)],
+            [_take(s, found[reference.id]) for s, found in zip(systems, heard, strict=True)],
         )
         for reference in chosen
     ]
