@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from steps_py.config import packaged
 from steps_py.errors import UserError
-from steps_py.files import STAMP, build, digest, fingerprint, read_text, stamp
+from steps_py.files import build, digest, fingerprint, read_text, stamp
 from steps_py.jobs import Runner
 from steps_py.kaldi.commands import Bench
 from steps_py.kaldi.features import Features, Split
@@ -142,7 +143,12 @@ def train_model(
     final, links = folder / FINAL, {"lang": lang}
     if stamp(final) == stages[-1].key:
         return
-    (final / STAMP).unlink(missing_ok=True)  # nothing may decode with the model of other settings
+    if earlier := stamp(final):  # it may have taken days, and nothing must decode with it by mistake
+        aside = folder / f"{FINAL}.{earlier[:8]}"
+        if aside.exists():  # the same model, from an earlier change of settings
+            shutil.rmtree(aside)
+        final.rename(aside)
+        log.info("The model of other settings or inputs is kept as %s", aside)
 
     def run(stage: Stage) -> None:
         log.info("Training %s", folder / stage.name)
