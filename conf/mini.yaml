@@ -1,6 +1,6 @@
 # The default run: small models on the built-in corpus. Other configs start from this one.
 extends: null
-sets: [dev]
+sets: auto # dev, or eval in a corpus that has no dev
 frontends:
   - raw
   - wpe

@@ -8,8 +8,11 @@ Usage: ./run.sh [OPTIONS]
   --stage N, --stop-stage M  0 corpus, 1 data dirs, 2 enhance, 3 lexicon and LM, 4 GMM, 5 TDNN,
                              6 retrain, 7 decode, 8 score. Finished work is never redone.
   --config FILE              Settings. Default: conf/mini.yaml.
-  --corpus DIR               CHiME-5 or 6, lhotse manifests, or recordings with a transcript.
-                             Default: a simulated corpus.
+  --corpus DIR               CHiME's layout, lhotse manifests, Kaldi data dirs, or recordings with
+                             a transcript. Default: a simulated corpus.
+  --corpus lhotse:NAME[:DIR] chime6, dipco, ami or notsofar1: fetched, or read from your copy in DIR.
+  --channels 1,3-6           The microphones to use of each array, counted from 1. Default: all.
+  --run-pipes                Run the commands that the corpus's wav.scp gives in place of files.
   --workdir DIR              Where data/ and exp/ go. Default: here.
   --frontends A,B+C          The front ends to compare; `chime5 steps` lists them.
   --set NAME=VALUE           One setting, such as wpe.taps=12. Repeatable.
@@ -30,6 +33,7 @@ stage=0 stop_stage=8 workdir=. shard='' options=()
 while (($#)); do
   case $1 in
   -h | --help) usage && exit 0 ;;
+  --run-pipes) options+=("$1") && shift && continue ;;
   --*=*) name=${1%%=*} value=${1#*=} ;;
   --*)
     name=$1 value=${2-}
@@ -51,7 +55,6 @@ while (($#)); do
   esac
 done
 [[ -n $workdir ]] || refuse "--workdir is empty"
-options+=("--workdir=$workdir")
 
 ((stage <= 8)) || refuse "--stage $stage: the last stage is 8"
 ((stage <= stop_stage)) || refuse "--stage $stage comes after --stop-stage $stop_stage"
@@ -59,3 +62,4 @@ if [[ -n $shard ]]; then
   ((stage == 2 || stage == 6)) || refuse "--shard needs --stage 2 or --stage 6"
   stop_stage=$stage
 fi
+options+=("--workdir=$workdir" "--stop-stage=$stop_stage")

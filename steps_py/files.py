@@ -43,6 +43,15 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def is_file(text: str | Path) -> bool:
+    """Also for text that is too long to be a path, at which `Path.is_file` raises an error."""
+    return os.path.isfile(text)  # noqa: PTH113
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:.2f} GB"
+
+
 def fingerprint(path: Path) -> tuple[str, int, int]:
     """Stands for the content of a file too large to hash on every run."""
     status = path.stat()

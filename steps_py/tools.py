@@ -1,4 +1,4 @@
-"""Kaldi and flite: the user's own, or conda-forge's, installed once into a cache."""
+"""Kaldi, flite and ffmpeg: the user's own, or conda-forge's, installed once into a cache."""
 
 import asyncio
 import logging
@@ -28,6 +28,7 @@ TOOLS = {
         ("compute-mfcc-feats", "gmm-est", "nnet3-chain-train", "fsttablecompose", "fstcompile"),
     ),
     "flite": Tool("flite ==2.3.0", ("flite", "t2p")),
+    "ffmpeg": Tool("ffmpeg", ("ffmpeg",)),
 }
 
 
@@ -61,7 +62,7 @@ def bin_folders() -> list[Path]:
 
 
 def require(name: str) -> None:
-    """Make the programs of `kaldi` or `flite` callable by name, in this process and its children."""
+    """Make the programs of one of `TOOLS` callable by name, in this process and its children."""
     folders = _find(name)
     if folders is None:
         folders = [_install(name)]

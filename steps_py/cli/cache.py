@@ -14,8 +14,9 @@ from steps_py.cli import options
 def command(workdir: Path, prune: bool, keep: tuple[str, ...]) -> None:
     """Show or prune a work folder's cache of enhanced audio."""
     from steps_py.errors import unknown
+    from steps_py.files import gigabytes
     from steps_py.frontend import cache
-    from steps_py.recipe.workspace import Workspace, gigabytes
+    from steps_py.recipe.workspace import Workspace
 
     space = Workspace(workdir)
     sizes = cache.usage(space.cache)

@@ -18,6 +18,7 @@ _SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
 )
 @options.settings
 @options.config
+@options.channels
 @click.option("--rttm", type=PATH, metavar="FILE", help="Who speaks when, for gss.")
 @click.option("--arrays", type=click.IntRange(1), default=1, metavar="N", help="IN... is N arrays, for gss.")
 @click.option("--delays", type=PATH, metavar="FILE", help="Also write the delays, as BeamformIt's .del.")
@@ -34,6 +35,7 @@ def command(
     output: Path,
     settings: tuple[str, ...],
     config: Path | None,
+    channels: str | None,
     rttm: Path | None,
     arrays: int,
     delays: Path | None,
@@ -52,8 +54,13 @@ def command(
     from steps_py.recipe.settings import load_frontends
 
     implied = ["gss.arrays=all"] if arrays > 1 else []
-    chosen, catalogue = load_frontends(config, [*implied, *settings])
+    chosen, catalogue = load_frontends(
+        config, [*implied, *settings], {} if channels is None else {"channels": channels}
+    )
     chain = catalogue.chain(frontend)
     catalogue.warn_of_unused([chain])
     enhancer = Enhancer(chain, chosen.runner(nj), chosen.device, cache, _SUBTYPES[bits])
-    enhance(enhancer, Request(inputs, output, rttm, arrays, delays, run_pipes, shard))
+    enhance(
+        enhancer,
+        Request(inputs, output, rttm, arrays, delays, run_pipes or chosen.run_pipes, shard, chosen.channels),
+    )

@@ -24,6 +24,7 @@ settings = click.option(
     metavar="NAME=VALUE",
     help="A setting, such as wpe.taps=12. Repeatable.",
 )
+channels = click.option("--channels", metavar="1,3-6", help="The microphones to use, counted from 1.")
 nj = click.option("--nj", type=click.IntRange(1), metavar="K", help="Jobs at a time.  [default: all cores]")
 shard = click.option(
     "--shard", callback=_shard, metavar="J/N", help="Enhance only the Jth of N shares of the recordings."

@@ -1,5 +1,6 @@
 """`chime5 stage`, which run.sh calls for each part of each stage."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,6 +18,9 @@ from steps_py.cli import options
 @click.option("--asr", metavar="kaldi|hf:MODEL")
 @click.option("--language", metavar="CODE")
 @click.option("--norm", metavar="kaldi|english|basic")
+@options.channels
+@click.option("--run-pipes", is_flag=True)
+@click.option("--stop-stage", type=int, default=8)
 @options.shard
 @options.nj
 def command(
@@ -29,18 +33,25 @@ def command(
     asr: str | None,
     language: str | None,
     norm: str | None,
+    channels: str | None,
+    run_pipes: bool,
+    stop_stage: int,
     shard: slice | None,
     nj: int | None,
 ) -> None:
     """Do one part of the recipe."""
     from steps_py.errors import unknown
     from steps_py.recipe.experiment import Experiment
-    from steps_py.recipe.stages import ACTIONS
+    from steps_py.recipe.stages import ACTIONS, BEFORE_THE_CORPUS, fetch
     from steps_py.recipe.workspace import Workspace
 
     if name not in ACTIONS:
         raise unknown("part of the recipe", name, ACTIONS)
     given: dict[str, object] = {"corpus": corpus, "frontends": frontends, "asr": asr, "language": language}
-    given |= {"scoring": {"norm": norm}} if norm else {}
+    given |= {"channels": channels, "run_pipes": run_pipes or None, "scoring": norm and {"norm": norm}}
     chosen = {key: value for key, value in given.items() if value is not None}
-    ACTIONS[name](Experiment.load(config, settings, chosen, Workspace(workdir.absolute()), nj, shard))
+    space = Workspace(workdir.absolute())
+    load = partial(Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage)
+    if name == "corpus":
+        fetch(load(read=False))
+    ACTIONS[name](load(read=name not in BEFORE_THE_CORPUS))

@@ -1,13 +1,20 @@
-"""Corpora in the layout of CHiME-5, 6 and 7: `audio/<set>/` and `transcriptions/<set>/`."""
+"""Corpora in CHiME's layout: `audio/<set>/` and `transcriptions/<set>/`.
 
+That is CHiME-5 and 6, DiPCo, and every corpus as chime-utils writes it.
+"""
+
+import os
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from steps_py.corpus.devices import audio_files, by_device
-from steps_py.corpus.model import SUPPLIED, Corpus, Party
-from steps_py.corpus.parties import Devices, assemble
+from steps_py.corpus.devices import SUFFIXES, by_device, split_channel
+from steps_py.corpus.drafts import Device, Draft, Row, kept_apart
+from steps_py.corpus.entries import as_name
+from steps_py.corpus.imports import Imports
+from steps_py.corpus.model import SETS, SUPPLIED, Corpus, Party
+from steps_py.corpus.parties import assemble
 from steps_py.corpus.transcripts import read_json, read_rows
 from steps_py.errors import UserError
 from steps_py.files import stamp
@@ -19,36 +26,118 @@ BAD_WORN = {("S03", "P11"), ("S19", "P52"), ("S24", "P53"), ("S24", "P54")}
 """Faulty recordings of the real training set, which Kaldi's recipe leaves out."""
 KINECT_CHANNELS = 4
 _DEVICE = re.compile(r"(.+)_([UP]\d+)")
+_MIXER6_SESSION = re.compile(r"\d{8}_\d{6}_[A-Z]{3}_\d+")
+_MIXER6_WORN_CHANNELS = (1, 2, 3)
+
+Devices = dict[str, list[Path]]
+"""The files of each array or talker, in order of channel."""
 
 
-def _devices(folder: Path) -> dict[str, Devices]:
-    """The audio files in a set's folder, by party and device."""
+def set_folders(files: list[Path], kind: str) -> dict[Path, list[Path]]:
+    """Each folder such as `transcriptions/dev` or `audio/dev`, at whatever depth, with its files."""
+    folders = defaultdict(list)
+    for path in files:
+        if path.suffix.lower() in (SUFFIXES if kind == "audio" else [".json"]):
+            above = path.parents if kind == "audio" else [path.parent]
+            if folder := next((f for f in above if f.name in SETS and f.parent.name == kind), None):
+                folders[folder].append(path)
+    return folders
+
+
+def _pairs(texts: list[Path], audio: list[Path], notes: list[str]) -> Iterator[tuple[Path, Path]]:
+    """One set's folders of transcripts, each with its audio.
+
+    They lie side by side, except in OpenSLR's CHiME-6, where each has an archive of its own.
+    """
+    beside = {folder: folder.parents[1] / "audio" / folder.name for folder in texts}
+    yield from ((folder, own) for folder, own in beside.items() if own in audio)
+    lone_texts = [folder for folder in texts if beside[folder] not in audio]
+    lone_audio = [folder for folder in audio if folder not in beside.values()]
+    if len(lone_texts) == len(lone_audio) == 1:
+        yield lone_texts[0], lone_audio[0]
+    elif lone_texts and lone_audio:
+        listed = ", ".join(map(str, lone_texts + lone_audio))
+        raise UserError(f"cannot tell which transcripts go with which audio: {listed}; move some away")
+    else:
+        notes += [f"{folder} is not used: {beside[folder]} holds no audio" for folder in lone_texts]
+        notes += [f"{folder} is not used, for want of transcripts" for folder in lone_audio]
+
+
+def _devices(files: list[Path], notes: list[str]) -> dict[str, Devices]:
+    """The audio files of a set's folder, by party and device."""
     parties: dict[str, Devices] = defaultdict(dict)
-    for name, paths in by_device(audio_files(folder)).items():
+    for name, paths in by_device(files).items():
         if match := _DEVICE.fullmatch(name):
             parties[match[1]][match[2]] = paths
+        else:  # SESSION_CH04.flac, as in Mixer 6
+            parties[name][""] = paths
+    for name, devices in parties.items():
+        unnamed = devices.pop("", None)
+        if unnamed and any(device[0] == "U" for device in devices):
+            notes.append(f"{unnamed[0]} is not used: the arrays are named like {name}_U01.CH1.wav")
+        elif unnamed:
+            devices |= _unnamed_array(name, unnamed, notes)
     return parties
 
 
-def _party(transcript: Path, devices: Devices, audio: Path, test: bool, corpus: Corpus) -> Party:
-    name = transcript.stem
-    arrays = {device: paths for device, paths in devices.items() if device[0] == "U"}
-    worn = {device: paths for device, paths in devices.items() if device[0] == "P"}
-    for talker in sorted(worn):
-        if (name, talker) in BAD_WORN and not test and not corpus.simulated:
-            corpus.notes.append(f"{name}: {talker}'s worn recording is left out, as in Kaldi's recipe")
-            del worn[talker]
-    party = assemble(name, read_rows(transcript), arrays, worn, test, corpus)
+def _unnamed_array(session: str, paths: list[Path], notes: list[str]) -> Devices:
+    """The channels as one array, without those that chime-utils' list of devices says are worn."""
+    listed = paths[0].parents[2] / "devices" / paths[0].parent.name / f"{session}.json"
+    wearers = dict.fromkeys(_MIXER6_WORN_CHANNELS if _MIXER6_SESSION.fullmatch(session) else (), "")
+    try:
+        for name, device in (read_json(listed) if listed.exists() else {}).items():
+            if device["is_close_talk"] and (number := split_channel(Path(f"{name}.wav"))[1]) is not None:
+                wearers[number] = as_name(device["speaker"])
+    except (AttributeError, KeyError, TypeError):
+        raise UserError(f"{listed}: expected each device's name, with is_close_talk and speaker") from None
+    devices: Devices = {}
+    for path in paths:
+        wearer = wearers.get(split_channel(path)[1] or 0)
+        if wearer is None:
+            devices.setdefault("U01", []).append(path)
+        elif wearer and wearer not in devices:
+            devices[wearer] = [path]
+        else:
+            notes.append(f"{path.name} is left out of the array: it is a worn microphone")
+    return devices
 
+
+def _transcript(session: str, paths: list[Path], notes: list[str]) -> list[Row]:
+    """CHiME-5's eval set was issued with blank words in `S01.json`, and later with `S01.withwords.json`."""
+    versions = {path: read_rows(path) for path in sorted(paths, key=lambda path: path.stem != session)}
+    worded = [path for path, rows in versions.items() if any(row.get("words") for row in rows)]
+    chosen = worded[0] if worded else next(iter(versions))
+    if len(worded) > 1 and chosen.stem != session:
+        raise UserError(f"{worded[0]} and {worded[1]} both transcribe {session}; move one away")
+    notes += [f"{path} is not used: {chosen.name} is" for path in versions if path != chosen]
+    return versions[chosen]
+
+
+def _drafts(transcripts: list[Path], devices: dict[str, Devices], corpus: Corpus) -> Iterator[Draft]:
+    folder, sessions = transcripts[0].parent, defaultdict(list)
+    for path in transcripts:
+        sessions[path.stem if path.stem in devices else path.name.split(".")[0]].append(path)
+    if untranscribed := sorted(set(devices) - set(sessions)):
+        corpus.notes.append(f"not used, for want of a transcript in {folder}: {', '.join(untranscribed)}")
+    for name, paths in sorted(sessions.items()):
+        draft = Draft(as_name(name), _transcript(name, paths, corpus.notes))
+        for device, files in sorted(devices.get(name, {}).items()):
+            if (name, device) in BAD_WORN and folder.name == "train" and not corpus.simulated:
+                corpus.notes.append(f"{name}: {device}'s worn recording is left out, as in Kaldi's recipe")
+            else:
+                (draft.arrays if re.fullmatch(r"U\d+", device) else draft.worn)[device] = Device.of(files)
+        yield draft
+
+
+def _note_missing(party: Party, session: str, devices: Devices, audio: Path, notes: list[str]) -> None:
     timed = {array for entry in party.entries for array in entry.array_times}
-    for array in (timed or set(arrays) or {"U01"}) - set(arrays):
-        party.missing[array] = [audio / f"{name}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
+    for array in (timed or set(party.arrays) or {"U01"}) - set(devices):
+        party.missing[array] = [audio / f"{session}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
     for talker in {entry.speaker for entry in party.entries} - set(devices):
-        party.missing[talker] = [audio / f"{name}_{talker}.wav"]
+        party.missing[talker] = [audio / f"{session}_{talker}.wav"]
     for array, recording in party.arrays.items():
         if recording.channels < KINECT_CHANNELS:
-            corpus.notes.append(f"{name}: {array} has only {recording.channels} of its channels")
-    return party
+            notes.append(f"{party.name}: {array} has only {recording.channels} of its channels")
 
 
 def _note_absent_devices(parties: list[Party], notes: list[str]) -> None:
@@ -67,20 +156,19 @@ def _description(marker: Path) -> str:
     return str(content["description"])
 
 
-def read_chime(root: Path, sets: Collection[str]) -> Corpus:
-    simulated = (root / MARKER).exists()
-    corpus = Corpus(_description(root / MARKER) if simulated else SUPPLIED, simulated, {})
+def read_chime(root: Path, files: list[Path], sets: Collection[str], imports: Imports) -> Corpus:
+    texts, audio = set_folders(files, "transcriptions"), set_folders(files, "audio")
+    markers = [path for folder in texts if (path := folder.parents[1] / MARKER).exists()]
+    corpus = Corpus(_description(markers[0]) if markers else SUPPLIED, bool(markers), {})
     for name in sets:
-        audio, texts = root / "audio" / name, root / "transcriptions" / name
-        transcripts = sorted(path for path in texts.glob("*.json") if not path.name.startswith("."))
-        devices = _devices(audio)
-        if transcripts and not devices:
-            corpus.notes.append(f"{texts} is not used: {audio} holds no audio named like S02_U01.CH1.wav")
-            continue
-        if untranscribed := sorted(set(devices) - {path.stem for path in transcripts}):
-            corpus.notes.append(f"not used, for want of a transcript in {texts}: {', '.join(untranscribed)}")
-        if transcripts:
-            test = name != "train"
-            corpus.sets[name] = [_party(t, devices.get(t.stem, {}), audio, test, corpus) for t in transcripts]
-            _note_absent_devices(corpus.sets[name], corpus.notes)
+        corpora, origins = {}, []
+        own = [[folder for folder in found if folder.name == name] for found in (texts, audio)]
+        for text_folder, audio_folder in _pairs(own[0], own[1], corpus.notes):
+            devices = _devices(audio[audio_folder], corpus.notes)
+            label = as_name(os.path.relpath(text_folder.parents[1], root)).strip(".")
+            corpora[label] = list(_drafts(texts[text_folder], devices, corpus))
+            origins += [(draft.name, devices.get(draft.name, {}), audio_folder) for draft in corpora[label]]
+        for draft, origin in zip(kept_apart(corpora, name, corpus.notes), origins, strict=True):
+            _note_missing(assemble(draft, name, corpus, imports), *origin, corpus.notes)
+        _note_absent_devices(corpus.sets.get(name, []), corpus.notes)
     return corpus

@@ -1,24 +1,34 @@
 """Which audio files belong to one device."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from steps_py.audio import Recording
+from steps_py.audio import PartialRecording, Recording
 from steps_py.errors import UserError
 
-SUFFIXES = (".wav", ".flac")
+T = TypeVar("T")
+SUFFIXES = (".wav", ".flac", ".sph")
 _CHANNEL = re.compile(r"(.+?)[._-](?:ch|chan|channel|mic)[._-]?(\d+)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)[._/ -]*(?:(?:ch|chan|channel|mic)[._ -]?)?(\d+)", re.IGNORECASE)
 
 
-def visible_files(folder: Path) -> list[Path]:
-    """Everything below `folder` that is not hidden, as macOS's `._*` companions are."""
-    found = sorted(folder.rglob("*"))
-    return [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+def visible_files(folder: Path, skip: Callable[[Path], bool] = lambda folder: False) -> list[Path]:
+    """The files below `folder`, through links too, that are not hidden as macOS's `._*` companions are."""
+
+    def below(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+        if folder.is_dir() and (real := folder.resolve()) not in above:  # a link may lead back up
+            for path in sorted(path for path in folder.iterdir() if path.name[0] != "."):
+                if not path.is_dir():
+                    yield path
+                elif os.access(path, os.R_OK | os.X_OK) and not skip(path):
+                    yield from below(path, above | {real, *real.parents})
+
+    return list(below(folder, frozenset()))
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -44,26 +54,48 @@ def by_device(paths: Iterable[Path]) -> dict[str, list[Path]]:
     return {name: [files[n] for n in sorted(files, key=lambda n: n or 0)] for name, files in devices.items()}
 
 
-def as_arrays(labels: Mapping[Path, str]) -> dict[str, list[Path]]:
-    """Sort one recording's files into arrays, by what their names hold besides the recording's name.
+def split_number(label: str) -> tuple[str, int] | None:
+    """`Array1-07` is number 7 of `Array1`, and `mic3` number 3 of nothing. ICSI counts on from `chanA`."""
+    if match := _NUMBERED.fullmatch(label):
+        return match[1], int(match[2])
+    return ("", int(label[-1], 16)) if re.fullmatch(r"chan[A-F]", label) else None
 
-    Mono files that differ only in a final number are one array's channels, and so are files that would
-    otherwise all be arrays of one microphone. Any other file is an array in itself.
+
+def microphone_groups(labels: Mapping[Path, str], mono: Collection[Path]) -> dict[str, list[Path]]:
+    """Group one recording's files by what their names hold besides the recording's name.
+
+    Mono files that differ only in a final number are one group, in that order. Any other file is alone.
     """
     groups: dict[str, dict[int, Path]] = defaultdict(dict)
-    mono = {path for path in labels if not path.is_file() or Recording.open([path]).channels == 1}
     for path, label in labels.items():
-        match = _NUMBERED.fullmatch(label) if path in mono else None
-        name, number = (f"{match[1]}/", int(match[2])) if match else (label, 0)
+        numbered = split_number(label) if path in mono else None
+        name, number = (f"{numbered[0]}/", numbered[1]) if numbered else (label, 0)
         if number in groups[name]:
             raise UserError(f"{path} and {groups[name][number]} are the same channel; move one away")
         groups[name][number] = path
-    arrays = {name.rstrip("/") or name: [f[n] for n in sorted(f)] for name, f in sorted(groups.items())}
-    if len(arrays) == len(labels) == len(mono) and "" not in arrays:
-        return {"U01": list(labels)}
-    if all(re.fullmatch(r"U\d+", name) for name in arrays):
-        return arrays
-    return {f"U{number:02d}": paths for number, paths in enumerate(arrays.values(), 1)}
+    return {name: [files[n] for n in sorted(files)] for name, files in sorted(groups.items())}
+
+
+def named_arrays(groups: Mapping[str, T]) -> dict[str, T]:
+    """Under names such as `U02`: their own if all have such, and otherwise numbers in order."""
+    if all(re.fullmatch(r"U\d+/?", name) for name in groups):
+        return {name.rstrip("/"): group for name, group in groups.items()}
+    return {f"U{number:02d}": group for number, group in enumerate(groups.values(), 1)}
+
+
+def in_numeric_order(paths: Sequence[Path]) -> list[Path]:
+    """A shell expands `CH*.wav` as CH1, CH10, CH2. Any other order is the user's own, and is kept."""
+
+    def with_numbers(path: Path) -> list[str | int]:
+        return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"(\d+)", str(path)))]
+
+    def without_punctuation(name: str) -> str:
+        return re.sub(r"[\W_]", "", name)
+
+    names = [str(path) for path in paths]
+    alike = len({re.sub(r"\d+", "0", name) for name in names}) == 1
+    expanded = names in (sorted(names), sorted(names, key=without_punctuation))  # the C locale, and others
+    return sorted(paths, key=with_numbers) if alike and expanded else list(paths)
 
 
 def label_after(recording: str, name: str) -> str | None:
@@ -83,11 +115,9 @@ class ChannelFile(NamedTuple):
 @lru_cache(maxsize=1024)
 def channel_files(audio: Recording) -> list[ChannelFile]:
     """Where each channel of a recording is stored."""
-    if len(audio.paths) == audio.channels:
-        places = [(path, 0) for path in audio.paths]
-    else:
-        places = [(path, n) for path in audio.paths for n in range(Recording.open([path]).channels)]
-    numbers = [split_channel(path)[1] for path, _ in places]
+    places = audio.places()
+    stored = audio.files.places() if isinstance(audio, PartialRecording) else places
+    numbers = [split_channel(path)[1] for path, _ in stored]
     if None in numbers or len(set(numbers)) < len(numbers):
-        numbers = list(range(1, len(places) + 1))
-    return [ChannelFile(f"CH{number}", *place) for number, place in zip(numbers, places, strict=True)]
+        numbers = list(range(1, len(stored) + 1))
+    return [ChannelFile(f"CH{numbers[stored.index(place)]}", *place) for place in places]

@@ -11,6 +11,7 @@ from steps_py.corpus.model import Entry
 from steps_py.corpus.times import time_label
 
 REDACTED = "redacted"
+UNTRANSCRIBED = "without text"
 BACKWARDS = "end not after start"
 
 

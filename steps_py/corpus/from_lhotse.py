@@ -1,194 +1,195 @@
-"""Corpora given as lhotse manifests. They are read as JSON, since importing lhotse takes seconds."""
+"""From lhotse's recordings and supervisions to sessions, with each microphone in its role."""
 
-import gzip
-import json
 import re
-import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from steps_py.corpus.devices import as_arrays, label_after
-from steps_py.corpus.entries import as_name
-from steps_py.corpus.model import SUPPLIED, Corpus
-from steps_py.corpus.parties import Devices, assemble
-from steps_py.corpus.transcripts import Row
+from steps_py.corpus import lhotse_files
+from steps_py.corpus.devices import label_after, microphone_groups, named_arrays
+from steps_py.corpus.drafts import Device, Draft, Listing, Row, kept_apart
+from steps_py.corpus.entries import UNTRANSCRIBED, as_name
+from steps_py.corpus.lhotse_files import Manifest
 from steps_py.errors import UserError
 
-_SET_WORDS = {
-    "train": {"train", "training"},
-    "dev": {"dev", "development", "valid", "validation", "val"},
-    "eval": {"eval", "evaluation", "test"},
-}
-Item = dict[str, Any]
-Sources = dict[Path, list[int]]
-"""A recording's files in order of channel, with the channels that each holds."""
+_NOTSOFAR_DEVICE = re.compile(r"(MTG_\d+)_[ms]c_.+")
+_PLACEHOLDER = "this is a dummy supervisions manifest"  # chime-utils writes it where it has no transcript
+_OUR_FIELDS = {"party", "device", "entry", "original"}
+
+Heard = tuple[Any, list[Any]]
+"""A recording and its supervisions."""
 
 
-@dataclass
-class _Draft:
-    rows: list[Row] = field(default_factory=list)
-    arrays: Devices = field(default_factory=dict)
-    worn: Devices = field(default_factory=dict)
+def _channels(supervision: Any) -> set[int]:
+    return set(supervision.channel) if isinstance(supervision.channel, list) else {supervision.channel}
 
 
-def is_manifest(path: Path) -> bool:
-    return bool(re.search(r"(recordings|supervisions).*\.jsonl?(\.gz)?$", path.name))
+def _device(manifest: Manifest, recording: Any, wanted: Collection[int]) -> Device:
+    """The sources that hold the `wanted` channels of a recording."""
+    if recording.transforms or any(source.type not in ("file", "command") for source in recording.sources):
+        raise UserError(
+            f"{manifest.name}: '{recording.id}' is not plain files; save its audio as WAV or FLAC"
+        )
+    sources = sorted(
+        (s for s in recording.sources if set(s.channels) & set(wanted)), key=lambda s: s.channels
+    )
+    if not sources:
+        raise UserError(f"{manifest.name}: '{recording.id}' has no channel {min(wanted, default=0)}")
+    held = [channel for source in sources for channel in source.channels]
+    picked = [n for n, channel in enumerate(held) if channel in wanted]
+    names = [f"{s.source} |" if s.type == "command" else str(s.source) for s in sources]
+    return Device(names, None if len(picked) == len(held) else picked)
 
 
-def _words(path: Path) -> set[str]:
-    return set(re.findall(r"[a-z]+", path.name.lower()))
+def _array_channels(recording: Any) -> dict[str, set[int]]:
+    """A recording is one array, unless the names of its files sort them into several."""
+    used = set(recording.channel_ids)
+    held = {Path(s.source): set(s.channels) & used for s in recording.sources if set(s.channels) & used}
+    labels = {path: label_after(str(recording.id), path.stem) or path.stem for path in held}
+    if len(set(labels.values())) < len(labels) or any(s.type != "file" for s in recording.sources):
+        return {"U01": used}
+    mono = {path for path, channels in held.items() if len(channels) == 1}
+    groups = microphone_groups(labels, mono)
+    if any(
+        len(paths) == 1 and paths[0] in mono and not re.match(r"U\d", name) for name, paths in groups.items()
+    ):
+        return {"U01": used}
+    return named_arrays({name: {n for path in paths for n in held[path]} for name, paths in groups.items()})
 
 
-def _set_of(path: Path) -> str:
-    """From the file's name, or else its folder's."""
-    for words in (_words(path), {path.parent.name.lower()}):
-        if names := [name for name, own in _SET_WORDS.items() if own & words]:
-            if len(names) > 1:
-                raise UserError(f"{path}: its name fits the sets {' and '.join(names)}; rename it")
-            return names[0]
-    return "dev"
-
-
-@contextmanager
-def _refusing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise UserError(f"{path}: not a lhotse manifest of its kind: an item lacks {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{path}: not readable as a lhotse manifest ({error})") from None
-
-
-def _items(path: Path) -> Iterator[Item]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        if ".jsonl" in path.suffixes:
-            yield from (json.loads(line) for line in file if line.strip())
-        else:
-            yield from json.load(file)
-
-
-def _sources(manifest: Path, recording: Item) -> Sources:
-    if recording.get("transforms") or any(source["type"] != "file" for source in recording["sources"]):
-        raise UserError(f"{manifest}: '{recording['id']}' is not plain files; save its audio as WAV or FLAC")
-    sources = {}
-    for source in sorted(recording["sources"], key=lambda source: source["channels"]):
-        path = Path(source["source"])  # lhotse takes it from the current folder
-        beside = manifest.parent / path
-        sources[beside if beside.exists() and not path.exists() else path] = source["channels"]
-    return sources
-
-
-def _read_pair(manifest: Path) -> Iterator[tuple[str, Sources, list[Item]]]:
-    """Each recording that has supervisions: its id, its files, and those."""
-    partner = manifest.with_name(manifest.name.replace("supervisions", "recordings"))
-    if not partner.exists():
-        raise UserError(f"{partner}: no such file, but {manifest.name} needs it")
-    with _refusing(partner):
-        recordings = {str(item["id"]): _sources(partner, item) for item in _items(partner)}
-    supervisions = defaultdict(list)
-    for item in _items(manifest):
-        supervisions[str(item["recording_id"])].append(item)
-    for name, items in supervisions.items():
-        if name not in recordings:
-            raise UserError(f"{manifest}: its recording '{name}' is not in {partner.name}")
-        yield name, recordings[name], items
-
-
-def _row(manifest: Path, item: Item) -> Row:
-    custom = item.get("custom") or {}
+def _row(manifest: Manifest, supervision: Any) -> Row:
+    custom, where = supervision.custom or {}, f"{manifest.name}, supervision {supervision.id}"
+    if not all(isinstance(time, int | float) for time in (supervision.start, supervision.duration)):
+        raise UserError(f"{where}: its start and duration must be numbers")
     return {
-        "where": f"{manifest}, supervision {item['id']}",
-        "start_time": item["start"],
-        "end_time": round(item["start"] + item["duration"], 9),
-        "words": item["text"],
-        "speaker": item.get("speaker"),
+        "where": where,
+        "start_time": supervision.start,
+        "end_time": round(supervision.start + supervision.duration, 9),
+        "words": custom.get("words", supervision.text) if _is_ours(supervision) else supervision.text,
+        "speaker": supervision.speaker,
         "location": custom.get("location"),
     }
 
 
-def _channels(item: Item) -> set[int]:
-    channel = item.get("channel", 0)
-    return set(channel) if isinstance(channel, list) else {channel}
-
-
-def _add_distant(draft: _Draft, manifest: Path, name: str, sources: Sources, items: list[Item]) -> None:
+def _distant(manifest: Manifest, name: str, heard: list[Heard]) -> Draft:
     """A supervision that names the channels of one array alone makes that its reference."""
-    labels = {path: label_after(name, path.stem) or path.stem for path in sources}
-    alike = len(set(labels.values())) < len(labels)
-    draft.arrays = {"U01": list(sources)} if alike else as_arrays(labels)
-    channels = {array: {n for path in paths for n in sources[path]} for array, paths in draft.arrays.items()}
-    draft.rows = []
-    for item in items:
-        ref = next((array for array, own in channels.items() if _channels(item) <= own), None)
-        draft.rows.append(_row(manifest, item) | {"ref": ref})
+    recording, supervisions = heard[0]
+    arrays = _array_channels(recording)
+    draft = Draft(name, [], {array: _device(manifest, recording, own) for array, own in arrays.items()})
+    if len(heard) > 1:  # NOTSOFAR's devices, which share a transcript
+        draft.arrays = named_arrays({r.id: _device(manifest, r, r.channel_ids) for r, _ in heard})
+        arrays = {}
+    for supervision in supervisions:
+        ref = next((array for array, own in arrays.items() if _channels(supervision) <= own), None)
+        draft.rows.append(_row(manifest, supervision) | {"ref": ref})
+    return draft
 
 
-def _add_worn(draft: _Draft, sources: Sources, items: list[Item]) -> None:
-    for item in items:
-        if paths := [path for path, channels in sources.items() if set(channels) <= _channels(item)]:
-            draft.worn[as_name(item.get("speaker"))] = paths
-
-
-def _add_device(
-    draft: _Draft, manifest: Path, sources: Sources, items: list[Item], rows: dict[str, Row]
-) -> None:
-    """One array of `write_manifests`, whose supervisions repeat the party's entries at its own times."""
-    array = as_name(items[0]["custom"]["device"])
-    draft.arrays[array] = list(sources)
-    for item in items:
-        custom, own = item["custom"], _row(manifest, item)
-        if custom["entry"] not in rows:
-            start, end = ({"original": time} for time in custom["original"])
-            rows[custom["entry"]] = own | {"start_time": start, "end_time": end, "ref": custom.get("ref")}
-            draft.rows.append(rows[custom["entry"]])
-        for key in ("start_time", "end_time"):
-            rows[custom["entry"]][key][array] = own[key]
-
-
-def _drafts(manifests: list[Path], notes: list[str]) -> dict[str, _Draft]:
-    drafts: dict[str, _Draft] = defaultdict(_Draft)
+def _ours(manifest: Manifest, name: str, heard: list[Heard]) -> Draft:
+    """From `write_manifests`, where each array repeats the party's entries at its own times."""
+    draft = Draft(name)
     rows: dict[str, Row] = {}
-    chosen: dict[str, tuple[int, Path]] = {}
-    passed_over = set()
+    for recording, supervisions in heard:
+        array = as_name(supervisions[0].custom["device"])
+        draft.arrays[array] = _device(manifest, recording, recording.channel_ids)
+        for supervision in supervisions:
+            custom, own = supervision.custom, _row(manifest, supervision)
+            if custom["entry"] not in rows:
+                start, end = ({"original": time} for time in custom["original"])
+                rows[custom["entry"]] = own | {"start_time": start, "end_time": end, "ref": custom.get("ref")}
+            for key in ("start_time", "end_time"):
+                rows[custom["entry"]][key][array] = own[key]
+    draft.rows = list(rows.values())
+    return draft
+
+
+def _is_ours(supervision: Any) -> bool:
+    return (supervision.custom or {}).keys() >= _OUR_FIELDS
+
+
+def _sessions(manifest: Manifest) -> tuple[dict[str, list[Heard]], int]:
+    """The recordings of each session, and how many supervisions have no text."""
+    supervisions, untranscribed = defaultdict(list), 0
+    for supervision in manifest.supervisions:
+        if supervision.text is None or str(supervision.text).startswith(_PLACEHOLDER):
+            untranscribed += 1
+        else:
+            supervisions[str(supervision.recording_id)].append(supervision)
+    sessions = defaultdict(list)
+    for name, own in sorted(supervisions.items()):
+        device = _NOTSOFAR_DEVICE.fullmatch(name)
+        session = own[0].custom["party"] if _is_ours(own[0]) else device[1] if device else name
+        sessions[as_name(session)].append((manifest.recordings[name], own))
+    return sessions, untranscribed
+
+
+def _sources(draft: Draft) -> set[str]:
+    return {source for device in draft.arrays.values() for source in device.sources}
+
+
+def _best_offers(manifests: Iterable[Manifest], listing: Listing) -> dict[str, Draft]:
+    """AMI's mdm, sdm and ihm-mix hold the same meetings. Each is taken from the one with most channels."""
+    offers, most_untranscribed = defaultdict(list), 0
     for manifest in manifests:
-        close_talk = "ihm" in _words(manifest) and "mix" not in _words(manifest)
-        with _refusing(manifest):
-            for name, sources, items in _read_pair(manifest):
-                custom = items[0].get("custom") or {}
-                ours = {"party", "device", "entry", "original"} <= set(custom)
-                draft = drafts[as_name(custom["party"] if ours else name)]
-                if close_talk:
-                    _add_worn(draft, sources, items)
-                elif ours:
-                    _add_device(draft, manifest, sources, items, rows)
-                else:  # AMI's mdm, sdm and ihm-mix hold the same meetings
-                    offer = sum(len(channels) for channels in sources.values()), manifest
-                    worse, chosen[name] = sorted([offer, chosen.get(name, offer)])
-                    if worse != chosen[name]:
-                        passed_over.add(worse[1].name)
-                    if chosen[name] == offer:
-                        _add_distant(draft, manifest, name, sources, items)
-    notes += [f"{name} is not used where another manifest has more channels" for name in sorted(passed_over)]
-    if unused := sorted(name for name, draft in drafts.items() if not draft.arrays):
+        sessions, untranscribed = _sessions(manifest)
+        most_untranscribed = max(most_untranscribed, untranscribed)  # they repeat one transcript
+        for name, heard in sessions.items():
+            draft = (_ours if _is_ours(heard[0][1][0]) else _distant)(manifest, name, heard)
+            channels = max(len(recording.channel_ids) for recording, _ in heard)
+            rank = channels, "mdm" in manifest.role, any(row["ref"] for row in draft.rows), manifest.name
+            offers[name].append((rank, manifest, draft))
+    listing.skip(UNTRANSCRIBED, most_untranscribed)
+    drafts, passed_over = {}, set()
+    for name, own in sorted(offers.items()):
+        *others, (_, best, drafts[name]) = sorted(own, key=lambda offer: offer[0])
+        for _, manifest, draft in others:
+            if manifest.role == best.role and not _sources(draft) & _sources(drafts[name]):
+                raise UserError(
+                    f"{manifest.name} and {best.name} have different audio for '{name}'; move one away"
+                )
+            passed_over.add(Path(manifest.name).name)
+    listing.notes += [
+        f"{name} is not used where another manifest offers more" for name in sorted(passed_over)
+    ]
+    return drafts
+
+
+def _prefixes(name: str) -> Iterator[str]:
+    """`S02-P05`, `MTG_30830_close_talk_CT_21` and `R8001_M8004_N_SPK8013` start with their session's id."""
+    yield name
+    yield from (name[: match.start()] for match in reversed(list(re.finditer("[._-]", name))))
+
+
+def _add_worn(manifest: Manifest, drafts: dict[str, Draft], notes: list[str]) -> None:
+    unused = []
+    for name, heard in _sessions(manifest)[0].items():
+        draft = next((drafts[prefix] for prefix in _prefixes(name) if prefix in drafts), None)
+        if draft is None:
+            unused.append(name)
+            continue
+        for recording, supervisions in heard:
+            for talker, channels in {as_name(s.speaker): _channels(s) for s in supervisions}.items():
+                draft.worn[talker] = _device(manifest, recording, channels)
+    if unused:
         notes.append(f"not used, for want of a distant microphone: {', '.join(unused)}")
-    return {name: draft for name, draft in sorted(drafts.items()) if draft.arrays}
 
 
-def read_lhotse(paths: list[Path], sets: Collection[str]) -> Corpus:
-    """`paths` are manifests of both kinds; each pair's names differ in that word alone."""
-    corpus = Corpus(SUPPLIED, False, {})
-    manifests = sorted({path.with_name(path.name.replace("recordings", "supervisions")) for path in paths})
+def add_set(listing: Listing, name: str, manifests: list[Manifest]) -> None:
+    corpora = {}
+    for corpus in dict.fromkeys(manifest.corpus for manifest in manifests):
+        own = [manifest for manifest in manifests if manifest.corpus == corpus]
+        drafts = _best_offers((manifest for manifest in own if not manifest.is_worn), listing)
+        for manifest in own:
+            if manifest.is_worn:
+                _add_worn(manifest, drafts, listing.notes)
+        corpora[corpus] = list(drafts.values())
+    listing.sets[name] = kept_apart(corpora, name, listing.notes)
+
+
+def list_manifests(root: Path, paths: list[Path], sets: Collection[str]) -> Listing:
+    listing = Listing()
+    files = lhotse_files.by_set(paths, root, listing.notes)
     for name in sets:
-        own = [path for path in manifests if _set_of(path) == name]
-        for path in own:
-            if not path.exists():
-                raise UserError(f"{path}: no such file, but the recordings beside it need their supervisions")
-        for party, draft in _drafts(own, corpus.notes).items():
-            made = assemble(party, draft.rows, draft.arrays, draft.worn, name != "train", corpus)
-            corpus.notes.extend(f"{party} has no audio from {d}: {p[0]}" for d, p in made.missing.items())
-            corpus.sets.setdefault(name, []).append(made)
-    return corpus
+        add_set(listing, name, [lhotse_files.load(path, root) for path in files.get(name, [])])
+    return listing

@@ -1,84 +1,94 @@
-"""Writes a corpus as lhotse manifests. They are plain JSON lines, so lhotse and torch stay unimported."""
+"""Writes a corpus as lhotse's recordings, supervisions and cuts."""
 
-import gzip
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from steps_py.audio import Recording
+from steps_py.audio import PartialRecording, Recording
 from steps_py.corpus import select
-from steps_py.corpus.devices import channel_files
 from steps_py.corpus.model import Corpus, Party
 from steps_py.corpus.select import Segment
-from steps_py.files import atomic
 
-Item = dict[str, Any]
-
-
-def _recording(name: str, audio: Recording) -> Item:
-    channels: dict[Path, list[int]] = {}
-    for number, file in enumerate(channel_files(audio)):
-        channels.setdefault(file.path, []).append(number)
-    return {
-        "id": name,
-        "sources": [{"type": "file", "channels": own, "source": str(path)} for path, own in channels.items()],
-        "sampling_rate": audio.rate,
-        "num_samples": audio.length,
-        "duration": audio.length / audio.rate,
-        "channel_ids": list(range(audio.channels)),
-    }
+VERSION = 2
 
 
-def _supervision(segment: Segment) -> Item:
-    entry, audio = segment.entry, segment.audio
+def _recording(name: str, audio: Recording) -> Any:
+    """Where only some of its files' channels are in use, `channel_ids` says which."""
+    import lhotse
+
+    stored = audio.files if isinstance(audio, PartialRecording) else audio
+    places = stored.places()
+    sources = [
+        lhotse.AudioSource("file", [n for n, place in enumerate(places) if place[0] == path], str(path))
+        for path in stored.paths
+    ]
+    used = sorted(map(places.index, audio.places()))
+    return lhotse.Recording(name, sources, audio.rate, audio.length, audio.length / audio.rate, used)
+
+
+def _supervision(segment: Segment, recording: Any, channel: int | list[int]) -> Any:
+    import lhotse
+
+    entry, rate = segment.entry, segment.audio.rate
     custom = {"party": segment.party, "device": segment.device, "entry": entry.id, "original": entry.time}
-    if entry.ref:
-        custom["ref"] = entry.ref
-    if entry.location:
-        custom["location"] = entry.location
-    return {
-        "id": f"{entry.id}-{segment.device}",
-        "recording_id": f"{segment.party}_{segment.device}",
-        "start": segment.span.start / audio.rate,
-        "duration": segment.span.size / audio.rate,
-        "channel": list(range(audio.channels)) if audio.channels > 1 else 0,
-        "text": entry.text,
-        "speaker": entry.speaker,
-        "custom": custom,
+    optional = {
+        "ref": entry.ref,
+        "location": entry.location,
+        "words": entry.words != entry.text and entry.words,
     }
+    return lhotse.SupervisionSegment(
+        f"{entry.id}-{segment.device}",
+        recording.id,
+        segment.span.start / rate,
+        segment.span.size / rate,
+        channel,
+        entry.text,
+        speaker=entry.speaker,
+        custom=custom | {key: value for key, value in optional.items() if value},
+    )
 
 
-def _segments(party: Party, worn: bool) -> Iterator[Segment]:
-    if worn:
-        yield from select.worn_segments(party, test=False)
-    else:
-        for array in party.arrays:
-            yield from select.array_segments(party, array)
+def _cuts(party: Party, worn: bool) -> Iterator[Any]:
+    """One for the whole of each device's recording."""
+    import lhotse
 
-
-def _write(path: Path, items: Iterable[Item]) -> Path:
-    # With no name or time in its header, the same corpus always gives the same bytes.
-    with atomic(path) as partial, partial.open("wb") as raw, gzip.GzipFile("", "wb", 1, raw, 0) as file:
-        file.writelines(f"{json.dumps(item)}\n".encode() for item in items)
-    return path
+    close = select.worn_segments(party, test=False) if worn else []
+    for device, audio in (party.worn if worn else party.arrays).items():
+        recording = _recording(f"{party.name}_{device}", audio)
+        several = audio.channels > 1
+        channel = recording.channel_ids if several else recording.channel_ids[0]
+        segments = [s for s in close if s.device == device] if worn else select.array_segments(party, device)
+        supervisions = [_supervision(segment, recording, channel) for segment in segments]
+        kind = lhotse.MultiCut if several else lhotse.MonoCut
+        yield kind(recording.id, 0, recording.duration, channel, supervisions, recording=recording)
 
 
 def write_manifests(corpus: Corpus, folder: Path) -> list[Path]:
-    """Recordings and supervisions of each set's arrays (`mdm`) and worn microphones (`ihm`).
+    """Each set's arrays (`mdm`) and worn microphones (`ihm`).
 
     Devices share no clock, so each is a recording of its own, with supervisions at its own times.
     """
+    from lhotse.serialization import SequentialJsonlWriter
+
+    folder.mkdir(parents=True, exist_ok=True)
     written = []
     for name, parties in corpus.sets.items():
-        for kind, worn in (("mdm", False), ("ihm", True)):
-            recordings = [
-                _recording(f"{party.name}_{device}", audio)
-                for party in parties
-                for device, audio in (party.worn if worn else party.arrays).items()
+        for role, worn in (("mdm", False), ("ihm", True)):
+            if not any(party.worn if worn else party.arrays for party in parties):
+                continue
+            paths = [
+                folder / f"corpus-{role}_{kind}_{name}.jsonl.gz"
+                for kind in ("recordings", "supervisions", "cuts")
             ]
-            supervisions = (_supervision(segment) for party in parties for segment in _segments(party, worn))
-            if recordings:
-                written.append(_write(folder / f"corpus-{kind}_recordings_{name}.jsonl.gz", recordings))
-                written.append(_write(folder / f"corpus-{kind}_supervisions_{name}.jsonl.gz", supervisions))
+            with ExitStack() as stack:
+                recordings, supervisions, cuts = (
+                    stack.enter_context(SequentialJsonlWriter(path)) for path in paths
+                )
+                for cut in (cut for party in parties for cut in _cuts(party, worn)):
+                    recordings.write(cut.recording)
+                    cuts.write(cut)
+                    for supervision in cut.supervisions:
+                        supervisions.write(supervision)
+            written += paths
     return written

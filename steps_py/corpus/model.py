@@ -56,3 +56,7 @@ class Corpus:
     """How many entries were left out, by reason."""
     notes: list[str] = field(default_factory=list)
     """What is missing and was done without."""
+    caveats: dict[str, str] = field(default_factory=dict)
+    """By set, a sentence that its tables must carry."""
+    without_reference: dict[str, list[str]] = field(default_factory=dict)
+    """By test set, the parties that have several arrays and name none as their reference."""

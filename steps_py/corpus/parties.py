@@ -1,27 +1,42 @@
 """Puts a party together from its transcript's rows and its devices' files, for every format alike."""
 
-from pathlib import Path
-
 from steps_py.audio import Recording
+from steps_py.corpus.drafts import Draft, Listing
 from steps_py.corpus.entries import complete
-from steps_py.corpus.model import Corpus, Party
-from steps_py.corpus.transcripts import Row, to_entries
-
-Devices = dict[str, list[Path]]
-"""The files of each array or talker, in order of channel."""
+from steps_py.corpus.imports import Imports
+from steps_py.corpus.model import SUPPLIED, Corpus, Party
+from steps_py.corpus.transcripts import reference_array, to_entries
 
 
-def assemble(name: str, rows: list[Row], arrays: Devices, worn: Devices, test: bool, corpus: Corpus) -> Party:
-    """A device that lacks a file counts as missing. What is skipped or assumed is noted in `corpus`."""
-    entries = complete(name, to_entries(rows, arrays, test, corpus.skipped), corpus.skipped)
+def assemble(draft: Draft, set_name: str, corpus: Corpus, imports: Imports) -> Party:
+    """Add a party to `corpus`, and note there what is skipped or assumed.
+
+    A device that lacks a file counts as missing.
+    """
+    name, test = draft.name, set_name != "train"
+    entries = complete(name, to_entries(draft.rows, draft.arrays, test, corpus.skipped), corpus.skipped)
     party = Party(name, {}, {}, entries)
-    for devices, found in ((arrays, party.arrays), (worn, party.worn)):
-        for device, paths in sorted(devices.items()):
+    for devices, found in ((draft.arrays, party.arrays), (draft.worn, party.worn)):
+        for label, device in sorted(devices.items()):
+            paths = [imports.file(source, name) for source in device.sources]
             if absent := [path for path in paths if not path.exists()]:
-                party.missing[device] = absent
+                party.missing[label] = absent
             else:
-                found[device] = Recording.open(paths)
-    if test and len(arrays) > 1 and not any(row.get("ref") for row in rows):
-        first = min(arrays)
-        corpus.notes.append(f"{name} names no reference array: {first} ({arrays[first][0].name}) is used")
+                whole = Recording.open(paths)
+                found[label] = whole if device.channels is None else whole.only(device.channels)
+    if test and len(draft.arrays) > 1 and not any(map(reference_array, draft.rows)):
+        corpus.without_reference.setdefault(set_name, []).append(name)
+    corpus.sets.setdefault(set_name, []).append(party)
     return party
+
+
+def assemble_all(listing: Listing, imports: Imports) -> Corpus:
+    corpus = Corpus(SUPPLIED, False, {}, notes=list(listing.notes), caveats=listing.caveats)
+    corpus.skipped.update(listing.skipped)
+    for set_name, drafts in listing.sets.items():
+        for draft in drafts:
+            party = assemble(draft, set_name, corpus, imports)
+            corpus.notes.extend(
+                f"{party.name} has no audio from {d}: {p[0]}" for d, p in party.missing.items()
+            )
+    return corpus

@@ -1,41 +1,99 @@
 """The one way into a corpus, whatever its format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
-from steps_py.corpus.chime import read_chime
-from steps_py.corpus.devices import visible_files
+from steps_py.corpus.chime import read_chime, set_folders
+from steps_py.corpus.close_talk import leave_out_close_talk
+from steps_py.corpus.devices import SUFFIXES, visible_files
 from steps_py.corpus.folder import TRANSCRIPTS, read_folder
-from steps_py.corpus.from_lhotse import is_manifest, read_lhotse
-from steps_py.corpus.model import SETS, SUPPLIED, Corpus
+from steps_py.corpus.from_kaldi import data_dirs, list_data_dirs
+from steps_py.corpus.from_lhotse import list_manifests
+from steps_py.corpus.imports import Imports, temporary_imports
+from steps_py.corpus.lhotse_files import is_manifest, with_partners
+from steps_py.corpus.model import SETS, Corpus
+from steps_py.corpus.parties import assemble_all
 from steps_py.errors import UserError, unknown
 
+DOWNLOADS_MARKER = ".downloads"
+"""In the folder that the recipe fetches corpora into."""
 
-def _read(path: Path, sets: list[str]) -> Corpus:
-    if any((path / "transcriptions" / name).is_dir() for name in SETS):
-        return read_chime(path, sets)
-    root, files = (path, visible_files(path)) if path.is_dir() else (path.parent, [path])
-    if manifests := [file for file in files if is_manifest(file)]:
-        return read_lhotse(manifests, sets)
-    if transcripts := [file for file in files if file.suffix.lower() in TRANSCRIPTS]:
-        return read_folder(root, transcripts) if "dev" in sets else Corpus(SUPPLIED, False, {})
+
+def _is_the_recipes(folder: Path) -> bool:
+    """The work folder may lie inside the corpus, and what the recipe wrote there is no part of it."""
+    marks = [".started", DOWNLOADS_MARKER, *[".lock"] * (folder.name == "exp")]
+    return any((folder / mark).exists() for mark in marks)
+
+
+def _files(path: Path) -> list[Path]:
+    """A folder that is itself a corpus in CHiME's layout, or a data dir, may hold anything else besides."""
+    if not path.is_dir():
+        return [path]
+    if (path / "wav.scp").exists() and (path / "text").exists():
+        return [path / "wav.scp"]
+    if (path / "audio").is_dir() and (path / "transcriptions").is_dir():
+        files = visible_files(path / "transcriptions")
+        if any(folder.parents[1] == path for folder in set_folders(files, "transcriptions")):
+            return files + visible_files(path / "audio")
+    return visible_files(path, _is_the_recipes)
+
+
+def _read(path: Path, sets: list[str], imports: Imports) -> Corpus:
+    root, files = path if path.is_dir() else path.parent, _files(path)
+    chime = list(set_folders(files, "transcriptions")) if path.is_dir() else []
+    manifests, kaldi = [file for file in files if is_manifest(file)], data_dirs(files)
+    transcripts = [file for file in files if file.suffix.lower() in TRANSCRIPTS and not is_manifest(file)]
+    # A .json file may be anything, and data dirs often hold an STM file for sclite.
+    certain = [file for file in transcripts if file.suffix.lower() != ".json" and file.parent not in kaldi]
+    if len(rivals := [found[0] for found in (chime, manifests, kaldi, certain) if found]) > 1:
+        raise UserError(
+            f"{path}: holds transcripts in two forms, {rivals[0]} and {rivals[1]}; "
+            "give --corpus the folder or the file of the one that you mean"
+        )
+    if chime:
+        return read_chime(root, files, sets, imports)
+    if manifests:
+        listing = imports.listing(
+            with_partners(manifests), (manifests, sets), partial(list_manifests, root, manifests, sets)
+        )
+        return assemble_all(listing, imports)
+    if kaldi:
+        return assemble_all(list_data_dirs(kaldi, sets, imports), imports)
+    if transcripts:
+        audio = [file for file in visible_files(root, _is_the_recipes) if file.suffix.lower() in SUFFIXES]
+        return read_folder(root, transcripts, audio, sets, imports)
     raise UserError(
-        f"{path}: not a corpus: expected CHiME's audio/ and transcriptions/, lhotse's recordings and "
-        "supervisions, or recordings with an .stm or SegLST .json transcript"
+        f"{path}: not a corpus: expected CHiME's audio/ and transcriptions/, lhotse's manifests, a data dir "
+        "with wav.scp and text, or recordings with an .stm or SegLST .json transcript"
     )
 
 
-def read_corpus(path: Path, sets: Collection[str] | None = None) -> Corpus:
-    """Those of `sets` (by default all) that the corpus has. Of the audio, only headers are read."""
+def read_corpus(path: Path, sets: Collection[str] | None = None, imports: Imports | None = None) -> Corpus:
+    """Those of `sets` (by default all) that the corpus has."""
     for name in set(sets or ()) - set(SETS):
         raise unknown("set", name, SETS)
     if not path.exists():
         raise UserError(f"{path}: no such folder")
     wanted = [name for name in SETS if sets is None or name in sets]
-    corpus = _read(path, wanted)
+    corpus = _read(path, wanted, imports or temporary_imports())
+    leave_out_close_talk(corpus)
     if absent := [name for name in wanted if name not in corpus.sets]:
         if len(absent) == len(SETS):
-            cause = corpus.notes[0] if corpus.notes else "it holds no transcripts"
+            causes = [
+                *corpus.notes,
+                *(f"{count:,} utterances are {why}" for why, count in corpus.skipped.items()),
+            ]
+            cause = causes[0] if causes else "it holds no transcripts"
             raise UserError(f"{path}: no set has both audio and transcripts: {cause}")
         corpus.notes.append(f"the corpus has no {' or '.join(absent)} set")
     return corpus
+
+
+def keep_channels(corpus: Corpus, channels: Sequence[int]) -> None:
+    """Reduce every array to these of its microphones, counted from 1."""
+    for parties in corpus.sets.values():
+        for party in parties:
+            party.arrays.update(
+                {name: audio.only([n - 1 for n in channels]) for name, audio in party.arrays.items()}
+            )

@@ -21,6 +21,14 @@ def parse_time(value: object) -> float:
     return time
 
 
+def is_time(value: object) -> bool:
+    try:
+        parse_time(value)
+    except ValueError:
+        return False
+    return True
+
+
 def centiseconds(seconds: float) -> int:
     return round(seconds * 100)
 

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from steps_py.corpus.drafts import Row
 from steps_py.corpus.entries import REDACTED, as_name
 from steps_py.corpus.model import Entry
 from steps_py.corpus.text import normalise
-from steps_py.corpus.times import parse_time
+from steps_py.corpus.times import is_time, parse_time
 from steps_py.errors import UserError
 from steps_py.files import read_text
 
-Row = dict[str, Any]
-"""One utterance under the keys of CHiME's JSON, and under `where` its place in the file."""
-
+_DIPCO_CLOCK = "close-talk"
+_STM_FORM = "RECORDING CHANNEL SPEAKER START END WORDS"
 _STM_LABEL = re.compile(r"<[^\s>]*,[^\s>]*>\s*|<[oO]?>\s*")
 _STM_UNSCORED = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_region")
 
@@ -37,16 +37,37 @@ def nist_lines(path: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _stm_rows(path: Path) -> Iterator[Row]:
-    for where, fields in nist_lines(path):
-        if len(fields) < 5:
-            raise UserError(f"{where}: expected RECORDING CHANNEL SPEAKER START END WORDS")
-        session, _, speaker, start, end, *rest = fields
+    lines = list(nist_lines(path))
+    for where, fields in lines:
+        if len(fields) < 5 or not (is_time(fields[3]) and is_time(fields[4])):
+            raise UserError(f"{where}: expected {_STM_FORM}, with times in seconds and no space in a name")
+    _refuse_shifted_fields(lines)
+    for where, (session, _, speaker, start, end, *rest) in lines:
         words = " ".join(rest)
         if label := _STM_LABEL.match(words):
             words = words[label.end() :]
         if speaker.lower() not in _STM_UNSCORED and words.lower() not in _STM_UNSCORED:
             row = {"session_id": session, "speaker": speaker, "start_time": start, "end_time": end}
             yield {**row, "words": words, "where": where}
+
+
+def _refuse_shifted_fields(lines: list[tuple[str, list[str]]]) -> None:
+    """`talk 1 Speaker 1 1.4 1.9 hello` can be read as starting at 1 s, with 1.9 as its first word.
+
+    One such line may be right. A speaker who has no other kind has a space in the name.
+    """
+
+    def may_be_shifted(fields: list[str]) -> bool:
+        later = len(fields) > 5 and is_time(fields[5]) and parse_time(fields[5]) >= parse_time(fields[4])
+        return fields[3].isdecimal() and later
+
+    sound = {fields[2] for _, fields in lines if not may_be_shifted(fields)}
+    for where, fields in lines:
+        if fields[2] not in sound:
+            raise UserError(
+                f"{where}: is the speaker '{fields[2]} {fields[3]}', or the start {fields[3]} s? "
+                f"Write names without spaces, or else that start as {fields[3]}.0"
+            )
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -63,24 +84,39 @@ def json_rows(path: Path, rows: Any) -> list[Row]:
     return rows
 
 
-def _entry(row: Row, arrays: Collection[str], test: bool) -> Entry:
+def reference_array(row: Row) -> str | None:
+    """DiPCo's `ref` says on whose clock it was transcribed, and is no array."""
+    return as_name(row["ref"]) if row.get("ref") and row["ref"] != _DIPCO_CLOCK else None
+
+
+def _words(row: Row) -> str:
+    """SegLST allows a list of words."""
+    words = row["words"]
+    if isinstance(words, list) and all(isinstance(word, str) for word in words):
+        return " ".join(words)
+    if not isinstance(words, str):
+        raise ValueError(f"'words' must be text, not {words!r}")
+    return words
+
+
+def _entry(row: Row, words: str, arrays: Collection[str], test: bool) -> Entry:
     start, end = row["start_time"], row["end_time"]
-    ref = (as_name(row["ref"]) if row.get("ref") else min(arrays, default=None)) if test else None
+    ref = (reference_array(row) or min(arrays, default=None)) if test else None
     if isinstance(start, dict) and isinstance(end, dict):
-        time = parse_time(start["original"]), parse_time(end["original"])
+        clock = _DIPCO_CLOCK if _DIPCO_CLOCK in start else "original"
+        time = parse_time(start[clock]), parse_time(end[clock])
         times = {name: (parse_time(start[name]), parse_time(end[name])) for name in start if name[:1] == "U"}
         if ref and ref not in times:
             raise ValueError(f"no times for its reference array {ref}")
     else:
         time = parse_time(start), parse_time(end)
         times = dict.fromkeys([*arrays, ref] if ref else arrays, time)
-    if row["speaker"] is None or not as_name(row["speaker"]):
+    speaker = row.get("speaker", row.get("speaker_id"))
+    if speaker is None or not as_name(speaker):
         raise KeyError("speaker")
     times = {name: span for name, span in times.items() if span[1] > span[0]}
     location = as_name(row.get("location") or "").lower() or None
-    return Entry(
-        as_name(row["speaker"]), normalise(row["words"]), time, times, ref, location, words=row["words"]
-    )
+    return Entry(as_name(speaker), normalise(words), time, times, ref, location, words=words)
 
 
 def to_entries(rows: list[Row], arrays: Collection[str], test: bool, skipped: Counter[str]) -> list[Entry]:
@@ -88,12 +124,10 @@ def to_entries(rows: list[Row], arrays: Collection[str], test: bool, skipped: Co
     entries = []
     for row in rows:
         try:
-            if not isinstance(row["words"], str):
-                raise ValueError(f"'words' must be text, not {row['words']!r}")
-            if "[redacted]" in row["words"]:
+            if "[redacted]" in (words := _words(row)):
                 skipped[REDACTED] += 1
             else:
-                entries.append(_entry(row, arrays, test))
+                entries.append(_entry(row, words, arrays, test))
         except KeyError as error:
             raise UserError(f"{row['where']}: lacks {error}") from None
         except ValueError as error:

@@ -5,42 +5,17 @@ import shlex
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import soundfile
 
 from steps_py.errors import UserError
-from steps_py.files import build, digest, read_text, write_text
+from steps_py.files import build, digest, write_text
 from steps_py.utterances import RATE, Utterance, utterances_key
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
-
-
-class WavEntry(NamedTuple):
-    id: str
-    value: str
-    """A path, or a command without its final `|`."""
-    is_pipe: bool
-
-
-def read_wav_scp(path: Path) -> list[WavEntry]:
-    """The entries in order. No command is run."""
-    entries: dict[str, WavEntry] = {}
-    for n, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        name, *rest = line.split(maxsplit=1)
-        value = "".join(rest).strip()
-        if not value.removesuffix("|"):
-            raise UserError(f"{path}, line {n}: expected an id and then a file or a command")
-        if name in entries:
-            raise UserError(f"{path}, line {n}: '{name}' is listed twice")
-        entries[name] = WavEntry(name, value.removesuffix("|").strip(), value.endswith("|"))
-    if not entries:
-        raise UserError(f"{path}: lists no recordings")
-    return list(entries.values())
 
 
 def is_kaldi_wav(info: Any) -> bool:

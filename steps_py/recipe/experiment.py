@@ -1,14 +1,15 @@
 """One run's options, resolved against its corpus."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from steps_py.config import packaged
-from steps_py.corpus.model import Corpus, Party
-from steps_py.corpus.read import read_corpus
+from steps_py.corpus.imports import Imports
+from steps_py.corpus.model import SETS, Corpus, Party
+from steps_py.corpus.read import keep_channels, read_corpus
 from steps_py.errors import UserError
 from steps_py.files import digest
 from steps_py.frontend.chain import Catalogue
@@ -16,18 +17,29 @@ from steps_py.jobs import Runner
 from steps_py.recipe.settings import Model, Recipe, load_recipe
 from steps_py.recipe.workspace import Workspace
 
+if TYPE_CHECKING:
+    from steps_py.corpus.open_corpora.catalogue import NamedCorpus
+
 WORN = "worn"
 FULL_SIZE_HOURS = 5
 
 
 @cache
-def _read(path: Path) -> Corpus:
-    return read_corpus(path.absolute())
+def _read(source: Path, space: Workspace, run_pipes: bool, channels: tuple[int, ...] | None) -> Corpus:
+    imports = Imports(space.exp / "imported", run_pipes)
+    named = _named(source, space)
+    corpus = named.read(imports) if named else read_corpus(source.absolute(), imports=imports)
+    if channels:
+        keep_channels(corpus, channels)
+    return corpus
 
 
-def _training_hours(path: Path) -> float:
-    times = (entry.time for party in _read(path).sets.get("train", []) for entry in party.entries)
-    return sum(end - start for start, end in times) / 3600
+def _named(source: Path | None, space: Workspace) -> "NamedCorpus | None":
+    if not str(source).startswith("lhotse:"):
+        return None
+    from steps_py.corpus.open_corpora.catalogue import NamedCorpus
+
+    return NamedCorpus.parse(str(source), space.data / "downloads")
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,7 @@ class Experiment:
     space: Workspace
     runner: Runner
     shard: slice | None = None
+    stop_stage: int = 8
 
     @classmethod
     def load(
@@ -47,12 +60,24 @@ class Experiment:
         space: Workspace,
         nj: int | None,
         shard: slice | None,
+        *,
+        stop_stage: int = 8,
+        read: bool = True,
     ) -> "Experiment":
-        """The default config's small models would waste a large corpus, which gets Kaldi's full sizes."""
+        """The default config's small models would waste a large corpus, which gets Kaldi's full sizes.
+
+        Without `read`, the corpus is left alone, as it may have yet to be fetched.
+        """
         recipe, catalogue = load_recipe(config, lines, options)
-        if config is None and recipe.corpus and _training_hours(recipe.corpus) > FULL_SIZE_HOURS:
+        run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage)
+        if read and config is None and recipe.corpus and run.training_hours > FULL_SIZE_HOURS:
             recipe, catalogue = load_recipe(packaged("conf/full_size.yaml"), lines, options)
-        return cls(recipe, catalogue, space, recipe.runner(nj), shard)
+            return replace(run, recipe=recipe, catalogue=catalogue)
+        return run
+
+    @property
+    def named(self) -> "NamedCorpus | None":
+        return _named(self.recipe.corpus, self.space)
 
     @property
     def simulated(self) -> Path:
@@ -60,14 +85,37 @@ class Experiment:
 
     @cached_property
     def corpus(self) -> Corpus:
-        if self.recipe.corpus:
-            return _read(self.recipe.corpus)
-        self.space.require(self.simulated, digest(self.recipe.simulation), 0)
-        return read_corpus(self.simulated)
+        recipe = self.recipe
+        if not recipe.corpus:
+            self.space.require(self.simulated, digest(recipe.simulation), 0)
+        return _read(recipe.corpus or self.simulated, self.space, recipe.run_pipes, recipe.channels)
+
+    @property
+    def description(self) -> str:
+        """What a reader of the tables must know about the audio."""
+        sentences = [self.corpus.description, *(self.corpus.caveats.get(name) for name in self.test_sets)]
+        if any(name in self.corpus.without_reference for name in self.test_sets):
+            sentences.append("The corpus names no reference array, so each session's first is used.")
+        if self.recipe.channels:
+            sentences.append(f"Microphones used of each array: {', '.join(map(str, self.recipe.channels))}.")
+        return " ".join(filter(None, sentences))
+
+    @property
+    def training_hours(self) -> float:
+        times = (entry.time for party in self.corpus.sets.get("train", []) for entry in party.entries)
+        return sum(end - start for start, end in times) / 3600
+
+    @property
+    def trains(self) -> bool:
+        """Whether this run goes as far as training a model."""
+        own = any(not model.external for model in self.recipe.declared.values())
+        return own and not self.pretrained and self.stop_stage > 2
 
     @property
     def training(self) -> list[Party]:
         if "train" not in self.corpus.sets:
+            if (named := self.named) and not named.is_copy and "train" in named.corpus.sets:
+                raise UserError("the training set has not been fetched: run from --stage 0")
             raise UserError("the corpus has no training set: use --asr hf:MODEL, or --stop-stage 2")
         return self.corpus.sets["train"]
 
@@ -97,17 +145,25 @@ class Experiment:
         """Whether every utterance of a test set has its reference array on disk."""
         return all(e.ref in party.arrays for party in self.corpus.sets[name] for e in party.entries)
 
+    def test_sets_of(self, present: Collection[str]) -> list[str]:
+        """Those that `sets` asks for, of a corpus that has the `present` ones; dev first."""
+        wanted: set[str] = {*self.recipe.sets}
+        if "auto" in wanted:
+            wanted.add("dev" if "dev" in present else "eval")
+        if sets := [name for name in SETS if name in wanted and name in present]:
+            return sets
+        asked = "dev or eval" if "auto" in wanted else ", ".join(self.recipe.sets) or "nothing"
+        raise UserError(f"`sets` names {asked}, but the corpus has {', '.join(present)}")
+
+    @property
+    def test_sets(self) -> list[str]:
+        return self.test_sets_of(self.corpus.sets)
+
     @cached_property
     def tests(self) -> list[tuple[str, str]]:
         """Each test set and front end that gets a row, dev first."""
-        sets = [name for name in ("dev", "eval") if name in self.recipe.sets and name in self.corpus.sets]
-        if not sets:
-            has = ", ".join(self.corpus.sets)
-            raise UserError(
-                f"`sets` names {', '.join(self.recipe.sets) or 'nothing'}, but the corpus has {has}"
-            )
         rows: list[tuple[str, str]] = []
-        for name in sets:
+        for name in self.test_sets:
             worn = WORN in self.recipe.frontends or (self.recipe.worn and self.has_worn(name))
             only = self.recipe.eval_frontends if name == "eval" else None
             rows += [(name, f) for f in [WORN] * worn + self.frontends if not only or f in only]

@@ -3,13 +3,18 @@
 import logging
 import shutil
 
+from steps_py.corpus.summary import summary
+from steps_py.errors import UserError
+from steps_py.files import gigabytes, write_text
 from steps_py.frontend.engine import Plan
 from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.mixes import Mix
 from steps_py.recipe.testsets import TestSet
-from steps_py.recipe.workspace import gigabytes
 
 log = logging.getLogger(__name__)
+
+_LEAST_BLANK = 10
+"""A session with this many utterances and no word lacks its transcript."""
 
 # Bytes for each second of speech: what conf/tables.yaml leaves, with room for passing files and wider beams.
 _GMM_BYTES = 10_000  # features and alignments
@@ -17,16 +22,36 @@ _TDNN_BYTES = 25_000  # features, lattices and examples, at one speed
 _DECODE_BYTES = 10_000  # features and lattices
 
 
+def describe_corpus(run: Experiment) -> None:
+    whole = run.space.exp / "corpus.txt"
+    write_text(whole, "\n".join([*summary(run.corpus, run.recipe.norm, brief=False), ""]))
+    print(
+        *summary(run.corpus, run.recipe.norm, brief=True), f"every session and note is in {whole}", sep="\n"
+    )
+    print(run.description)
+
+
+def refuse_blank_transcripts(run: Experiment) -> None:
+    """A challenge hands out its test set with times but no words. That can be enhanced, but not scored."""
+    for name in run.test_sets:
+        parties = run.corpus.sets[name]
+        blank = [party for party in parties if not any(entry.words.strip() for entry in party.entries)]
+        if len(blank) < len(parties):  # a recording of a few utterances may well hold no speech
+            blank = [party for party in blank if len(party.entries) >= _LEAST_BLANK]
+        if blank:
+            fault = f"the transcript of {blank[0].name} in the {name} set holds no words"
+            if run.stop_stage != 2:
+                raise UserError(f"{fault}: supply them, or use --stop-stage 2 to enhance it without scoring")
+            log.warning("%s, so it cannot be scored", fault)
+
+
 def overview(run: Experiment) -> None:
     """Planning the enhancement also refuses, before any work, a chain that cannot run on this corpus."""
-    print(run.corpus.description)
-    for note in run.corpus.notes:
-        print(f"  {note}")
     tests = [TestSet(run, *test) for test in run.tests]
     for name in dict.fromkeys(test.set for test in tests):
         if run.recipe.worn and not run.has_worn(name):
             print(f"  {name} has no worn row, as some talkers have no worn audio")
-        print(f"{name}: {', '.join(test.frontend for test in tests if test.set == name)}")
+        print(f"front ends on {name}: {', '.join(test.frontend for test in tests if test.set == name)}")
     audio = [test.audio for test in tests if test.audio]
     speech = {(t.set, t.frontend): sum(s.span.size / s.audio.rate for s in t.segments) for t in tests}
     kaldi_bytes, mixes = 0.0, {name: Mix(run, name) for name in run.recipe.mixes}

@@ -1,6 +1,5 @@
 """`chime5 enhance`: from what the user named to recordings, guides and output files."""
 
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,17 +8,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from steps_py.audio import Recording, Span, to_samples
-from steps_py.corpus.devices import SUFFIXES
-from steps_py.corpus.rttm import RttmTurn, read_rttm
+from steps_py.corpus.devices import in_numeric_order
+from steps_py.corpus.entries import as_name
+from steps_py.corpus.imports import Imports
+from steps_py.corpus.rttm import RttmTurn, read_rttm, recording_named, recording_of, within
 from steps_py.corpus.times import time_label
 from steps_py.errors import UserError, unknown
-from steps_py.files import write_text
+from steps_py.files import is_file, write_text
 from steps_py.frontend.plain import Enhancer
 from steps_py.frontend.step import Turn
 from steps_py.jobs import Runner
-from steps_py.kaldi.datadir import read_wav_scp, write_tables
+from steps_py.kaldi.datadir import write_tables
+from steps_py.kaldi.wav_scp import WavEntry, archive_entry, read_wav_scp
 from steps_py.utterances import Utterance
 
+SUFFIXES = (".wav", ".flac")
+"""Of the output."""
 _OURS = ".enhanced"
 """Marks an output folder whose tables a later call may replace."""
 
@@ -33,6 +37,8 @@ class Request:
     delays: Path | None = None
     run_pipes: bool = False
     shard: slice | None = None
+    channels: Sequence[int] | None = None
+    """The microphones to use of each array, counted from 1."""
 
     @property
     def is_batch(self) -> bool:
@@ -41,71 +47,80 @@ class Request:
 
 @dataclass(frozen=True)
 class _Item:
-    """One recording, from files or from a command."""
+    """One recording."""
 
     name: str
     arrays: tuple[Recording, ...] = ()
-    command: str | None = None
+    sources: Sequence[str] = ()
+    """What a wav.scp lists. A command or an archive entry has no `arrays` until it is opened."""
+    channels: Sequence[int] | None = None
     guide: Sequence[RttmTurn] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that are known without running a command, whether or not `channels` uses them."""
+        archives = [entry[0] for source in self.sources if (entry := archive_entry(source))]
+        return archives + [Path(source) for source in self.sources if is_file(source)]
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Recording, ...]]:
-        if self.command is None:
+        if self.arrays:
             yield self.arrays
             return
-        with TemporaryDirectory() as folder, (path := Path(folder, f"{self.name}.wav")).open("wb") as file:
-            shell = ["bash", "-o", "pipefail", "-c", self.command]
-            if status := subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=file).returncode:
-                raise UserError(f"{self.name}: its command failed with status {status}: {self.command}")
-            yield (Recording.open([path]),)
+        with TemporaryDirectory() as folder:
+            imports = Imports(Path(folder), run_pipes=True)  # `_listed_item` has refused them otherwise
+            yield (_open([imports.file(source, self.name) for source in self.sources], self.channels),)
+
+
+def _open(paths: Sequence[Path], channels: Sequence[int] | None) -> Recording:
+    whole = Recording.open(paths)
+    return whole if channels is None else whole.only([n - 1 for n in channels])
 
 
 def _file_name(name: str, origin: Path) -> str:
     if "/" in name or name.startswith("."):
         raise UserError(f"{origin}: '{name}' cannot be part of a file name")
-    return name
+    return as_name(name)
+
+
+def _listed_item(entry: WavEntry, request: Request) -> _Item:
+    name, sources = _file_name(entry.id, request.inputs[0]), entry.sources()
+    if entry.is_pipe and not request.run_pipes:
+        raise UserError(f"{request.inputs[0]}: {name} is a command; add --run-pipes to run it")
+    if entry.is_pipe or any(map(archive_entry, sources)):
+        return _Item(name, sources=sources, channels=request.channels)
+    return _Item(name, (_open([Path(source) for source in sources], request.channels),), sources)
 
 
 def _items(request: Request) -> list[_Item]:
+    if request.is_batch:
+        return [_listed_item(entry, request) for entry in read_wav_scp(request.inputs[0])]
     inputs = request.inputs
-    if not request.is_batch:
-        size, rest = divmod(len(inputs), request.arrays)
-        if rest:
-            raise UserError(f"{len(inputs)} files do not divide into {request.arrays} arrays")
-        arrays = tuple(Recording.open(inputs[n : n + size]) for n in range(0, len(inputs), size))
-        for other in arrays:
-            if other.rate != arrays[0].rate:
-                raise UserError(
-                    f"{other.paths[0]}: sampled at {other.rate} Hz, {inputs[0]} at {arrays[0].rate} Hz"
-                )
-        return [_Item(inputs[0].stem, arrays)]
-    items = []
-    for entry in read_wav_scp(inputs[0]):
-        name = _file_name(entry.id, inputs[0])
-        if entry.is_pipe and not request.run_pipes:
-            raise UserError(f"{inputs[0]}: {name} is a command; add --run-pipes to run it")
-        items.append(
-            _Item(name, command=entry.value)
-            if entry.is_pipe
-            else _Item(name, (Recording.open([Path(entry.value)]),))
-        )
-    return items
+    size, rest = divmod(len(inputs), request.arrays)
+    if rest:
+        raise UserError(f"{len(inputs)} files do not divide into {request.arrays} arrays")
+    files = [in_numeric_order(inputs[n : n + size]) for n in range(0, len(inputs), size)]
+    arrays = tuple(_open(paths, request.channels) for paths in files)
+    for other in arrays:
+        if other.rate != arrays[0].rate:
+            raise UserError(
+                f"{other.paths[0]}: sampled at {other.rate} Hz, {inputs[0]} at {arrays[0].rate} Hz"
+            )
+    return [_Item(inputs[0].stem, arrays)]
 
 
-def _guided(items: list[_Item], rttm: Path, is_batch: bool) -> list[_Item]:
-    guides = read_rttm(rttm)
-    guided = []
+def _guided(items: list[_Item], rttm: Path, request: Request) -> list[_Item]:
+    guides, guided = read_rttm(rttm), []
     for item in items:
-        # S02_U01.CH1.wav is a channel of the recording S02_U01, and of the party S02.
-        names = [item.name] if is_batch else [item.name, item.name.split(".")[0], item.name.split("_")[0]]
-        if not is_batch and len(guides) == 1:
-            names = list(guides)
-        name = next((name for name in names if name in guides), None)
-        if name is None:
+        found = (
+            recording_named(item.name, guides) if request.is_batch else recording_of(request.inputs, guides)
+        )
+        if found is None:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
-        for turn in guides[name]:
-            _file_name(turn.speaker, rttm)
-        guided.append(replace(item, name=_file_name(name, rttm), guide=guides[name]))
+        turns = [turn._replace(speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
+        guided.append(
+            replace(item, name=item.name if request.is_batch else _file_name(found, rttm), guide=turns)
+        )
     return guided
 
 
@@ -118,13 +133,9 @@ def _separate(enhancer: Enhancer, folder: Path, item: _Item) -> list[Utterance]:
         arrays: Mapping[str, Recording] = {f"{r.paths[0]}": r for r in recordings}
         rate, whole = recordings[0].rate, Span(0, recordings[0].length)
         turns, utterances = {}, {}
-        for turn in item.guide:
+        for turn in within(item.guide, whole.stop / rate, item.name):
             name, span = _turn_id(item, turn), Span(to_samples(turn.start, rate), to_samples(turn.end, rate))
-            if span.start >= whole.stop:
-                raise UserError(
-                    f"{item.name}: a turn at {turn.start:g} s is after the audio's {whole.stop / rate:g} s"
-                )
-            if span.size:
+            if span.clip(whole).size:
                 turns[name] = Turn(name, turn.speaker, dict.fromkeys(arrays, span))
                 path, seconds = str(folder / f"{name}.wav"), span.clip(whole).size / rate
                 utterances[name] = Utterance(name, turn.speaker, "", name, path, 0, 0.0, seconds)
@@ -173,10 +184,10 @@ def enhance(enhancer: Enhancer, request: Request) -> None:
     _check(enhancer, request)
     items, folder = _items(request), request.output.absolute()
     if request.rttm:
-        items = _guided(items, request.rttm, request.is_batch)
+        items = _guided(items, request.rttm, request)
     read = [
         *request.inputs,
-        *(p for item in items for r in item.arrays for p in r.paths),
+        *(p for item in items for p in item.files),
         *filter(None, [request.rttm]),
     ]
     if not (request.is_batch or request.rttm):

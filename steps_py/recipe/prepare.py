@@ -5,12 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from steps_py.corpus.manifests import VERSION as MANIFESTS_VERSION
+from steps_py.corpus.manifests import write_manifests
 from steps_py.corpus.select import array_segments, worn_segments
-from steps_py.files import build
+from steps_py.files import build, digest
 from steps_py.kaldi.datadir import write_data_dir
 from steps_py.recipe.experiment import WORN, Experiment
 from steps_py.recipe.testsets import TestSet
-from steps_py.scoring.normalisers import scored_words
 from steps_py.utterances import Utterance
 
 
@@ -49,21 +50,16 @@ def manifests(run: Experiment) -> tuple[Path, str]:
 def prepare(run: Experiment) -> None:
     folder, key = manifests(run)
     tests = [name for name in run.corpus.sets if name != "train"]
-    dirs = [TestSet(run, name, "raw") for name in tests if name in run.recipe.sets or run.is_complete(name)]
+    dirs = [TestSet(run, name, "raw") for name in tests if name in run.test_sets or run.is_complete(name)]
     dirs += [TestSet(run, name, WORN) for name in tests if run.has_worn(name)]
     for test in dirs:
         test.make()
         _report(test.name, test.counts)
     if "train" in run.corpus.sets:
         _training_dirs(run)
-    if not run.space.finished(folder, key):
-        from steps_py.corpus.manifests import write_manifests
-
-        build(folder, key, partial(write_manifests, run.corpus, folder))
-        run.space.finish(folder, key)
-    for name, parties in run.corpus.sets.items():
-        entries = [entry for party in parties for entry in party.entries]
-        words = sum(len(scored_words(entry.text)) for entry in entries)
-        names = " ".join(party.name for party in parties)
-        print(f"{name}: {len(entries):,} utterances, {words:,} scored words, from {names}")
-    _report("skipped", run.corpus.skipped)
+    words = [
+        entry.words for parties in run.corpus.sets.values() for party in parties for entry in party.entries
+    ]
+    build(folder, digest(MANIFESTS_VERSION, key, words), partial(write_manifests, run.corpus, folder))
+    run.space.finish(folder, key)
+    print(f"data dirs and lhotse manifests are in {run.space.data}")

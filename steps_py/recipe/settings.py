@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from steps_py.channels import Channels
 from steps_py.config import Settings, assignments, merge, packaged, read_yaml
 from steps_py.corpus.simulate import SimulationSettings
 from steps_py.errors import UserError, unknown
@@ -89,11 +90,15 @@ class Model(Settings):
 
 class Recipe(FrontendOptions):
     corpus: Path | None = None
-    """By default the built-in corpus is simulated."""
+    """A folder or a file, or `lhotse:NAME[:DIR]`. By default the built-in corpus is simulated."""
+    channels: Channels | None = None
+    """The microphones to use of every array, counted from 1, as in `1,3-6`; by default all."""
+    run_pipes: bool = False
+    """Run the commands that a wav.scp or a manifest gives in place of files."""
     simulation: SimulationSettings = Field(default_factory=SimulationSettings)
     """The built-in corpus."""
-    sets: Annotated[tuple[Literal["dev", "eval"], ...], BeforeValidator(_names)] = ("dev", "eval")
-    """The test sets, of those that the corpus has."""
+    sets: Annotated[tuple[Literal["dev", "eval", "auto"], ...], BeforeValidator(_names)] = ("dev", "eval")
+    """The test sets, of those that the corpus has. `auto` is dev, or eval where there is no dev."""
     frontends: Names = ("raw",)
     """The chains and presets to compare."""
     eval_frontends: Names | None = None
@@ -171,6 +176,10 @@ def load_recipe(
     return split_options(Recipe, values, merge(assignments(lines), options))
 
 
-def load_frontends(config: Path | None, lines: Iterable[str]) -> tuple[Recipe, Catalogue]:
+def load_frontends(
+    config: Path | None, lines: Iterable[str], options: Mapping[str, Any] | None = None
+) -> tuple[Recipe, Catalogue]:
     """For commands outside the recipe, where a step has its own defaults unless a config is named."""
-    return split_options(Recipe, _read_config(config) if config else {}, assignments(lines))
+    return split_options(
+        Recipe, _read_config(config) if config else {}, merge(assignments(lines), options or {})
+    )

@@ -5,15 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from steps_py.errors import UserError
-from steps_py.files import STAMP, digest
+from steps_py.files import STAMP, digest, gigabytes
 from steps_py.frontend import cache
 from steps_py.kaldi.model import open_model
 from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.models import KaldiModel, decode_folder, decodings, lang_folder, lang_key
-from steps_py.recipe.overview import overview
+from steps_py.recipe.overview import describe_corpus, overview, refuse_blank_transcripts
 from steps_py.recipe.prepare import manifests, prepare
 from steps_py.recipe.testsets import TestSet
-from steps_py.recipe.workspace import gigabytes
 
 if TYPE_CHECKING:
     from steps_py.scoring.results import Decoded
@@ -48,6 +47,16 @@ def recogniser(run: Experiment) -> None:
         require(run.pretrained, run.recipe.language)
 
 
+def fetch(run: Experiment) -> None:
+    """Of a corpus that is given by name, the sets that this run needs."""
+    if (named := run.named) and not named.is_copy:
+        if run.trains and "train" not in named.corpus.sets:
+            raise UserError(
+                f"{named.corpus.title} has no training set: use --asr hf:MODEL, or --stop-stage 2"
+            )
+        named.fetch(["train"] * run.trains + run.test_sets_of(named.corpus.sets))
+
+
 def corpus(run: Experiment) -> None:
     key = digest(run.recipe.simulation)
     if not run.recipe.corpus:
@@ -55,6 +64,8 @@ def corpus(run: Experiment) -> None:
 
         simulate(run.recipe.simulation, run.simulated, run.runner)
         run.space.finish(run.simulated, key)
+    describe_corpus(run)
+    refuse_blank_transcripts(run)
     overview(run)
 
 
@@ -135,9 +146,11 @@ def score(run: Experiment) -> None:
     for decoding in done:
         run.space.require(decoding.result, decoding.key, 7)
     retrained = {name: model.retrains for name, model in run.models.items() if model.retrains}
-    publish(_results(run), run.space.exp, run.corpus.description, run.recipe.scoring, retrained)
+    publish(_results(run), run.space.exp, run.description, run.recipe.scoring, retrained)
 
 
+BEFORE_THE_CORPUS = ("begin", "recogniser")
+"""These actions run before stage 0, which may have yet to fetch the corpus."""
 ACTIONS: dict[str, Callable[[Experiment], None]] = {
     "begin": begin,
     "recogniser": recogniser,

@@ -10,10 +10,6 @@ from steps_py.errors import UserError
 from steps_py.files import digest, stamp, write_text
 
 
-def gigabytes(size: float) -> str:
-    return f"{size / 1e9:.2f} GB"
-
-
 @dataclass(frozen=True)
 class Workspace:
     root: Path

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 
+import kaldiio
 import numpy as np
 import pytest
 import soundfile
@@ -173,3 +174,52 @@ def test_notices_reach_the_user_and_only_warnings_are_called_so():
 def test_help_imports_no_heavy_library():
     code = "import sys, steps_py.cli.main; print(sorted({'numpy', 'pydantic', 'torch'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_enhance_runs_without_torch_or_lhotse():
+    code = (
+        "import sys; sys.modules.update(torch=None, lhotse=None); from steps_py.cli.main import main; main()"
+    )
+    arguments = ["enhance", "--frontend=wpe+gss", "--rttm=in.rttm", "in.wav", "--output=out", "--nj=2"]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
+
+
+def test_channels_picks_from_one_file_from_several_and_in_a_batch(folder):
+    soundfile.write("pair.wav", SAMPLES[:, [3, 1]], 16000)
+    kaldiio.save_ark("audio.ark", {"c": (16000, soundfile.read("in.wav", dtype="int16")[0])}, scp="ark.scp")
+    files = " ".join(f"in.CH{n}.wav" for n in range(1, 5))
+    (folder / "wav.scp").write_text(f"a in.wav\nb {files}\n{(folder / 'ark.scp').read_text()}")
+    chime5("enhance --frontend beamformit pair.wav -o wanted.wav")
+    for inputs in ("in.wav -o one.wav", f"{files} -o several.wav", "wav.scp -o batch"):
+        chime5(f"enhance --frontend beamformit --channels 4,2 --nj 1 {inputs}")
+    for path in ("one.wav", "several.wav", *(f"batch/wav/{name}.wav" for name in "abc")):
+        np.testing.assert_array_equal(read(path), read("wanted.wav"))
+
+
+@pytest.mark.parametrize(
+    ("channels", "message"),
+    [("0,1", "from 1 to 32"), ("3-2", "from 1 to 32"), ("1-3,2", "twice"), ("2-5", "no channel 5, only 4")],
+)
+def test_bad_channels_are_refused(channels, message):
+    with pytest.raises(UserError, match=message):
+        chime5(f"enhance --frontend wpe in.wav -o out.wav --channels {channels}")
+
+
+def test_files_from_a_shell_pattern_are_taken_in_numeric_order():
+    names = [f"CH{n}.wav" for n in range(1, 12)]
+    for n, name in enumerate(names):
+        soundfile.write(name, np.full(800, (n + 1) / 64), 16000)
+    for given, second in ((sorted(names), 2), (names[::-1], 10)):
+        chime5(f"enhance --frontend raw {' '.join(given)} --channels 2 -o out.wav")
+        assert read("out.wav")[0, 0] == second / 64
+
+
+def test_names_with_spaces_and_rounded_edges_in_an_rttm(folder):
+    turns = [("-0.01 1", "Mary Ann"), ("0.8 1.3", "Speaker 2"), ("2.01 0.2", "Mary Ann")]
+    lines = [f"SPEAKER team talk 1 {time} <NA> <NA> {name} <NA> <NA>\n" for time, name in turns]
+    (folder / "in.rttm").write_text("".join(lines))
+    chime5("enhance --frontend gss --rttm in.rttm in.wav -o out --nj 1")
+    assert {path.name: len(read(path)) for path in (folder / "out/wav").iterdir()} == {
+        "Mary_Ann-team_talk-0000000-0000099.wav": 15840,
+        "Speaker_2-team_talk-0000080-0000210.wav": 19200,
+    }

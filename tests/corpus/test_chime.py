@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from benchmarks.standin import write_party
+from benchmarks.standin import write_party, write_sparse_wav
 from steps_py.corpus import select
 from steps_py.corpus.entries import BACKWARDS, REDACTED, overlap_shares
 from steps_py.corpus.model import SUPPLIED, Entry
@@ -130,3 +130,76 @@ def test_overlap_shares_match_counting_on_a_grid():
     shares = overlap_shares([Entry(speaker, "", (a / 10, b / 10), {}) for speaker, a, b in turns])
     assert shares == pytest.approx(plain, abs=1e-6)
     assert {0, 1} < set(shares)
+
+
+def as_on_openslr(root):
+    """Each archive unpacks into a tree of its own."""
+    for folder in list((root / "audio").iterdir()):
+        (root / f"CHiME6_{folder.name}/CHiME6/audio").mkdir(parents=True)
+        folder.rename(root / f"CHiME6_{folder.name}/CHiME6/audio" / folder.name)
+    (root / "audio").rmdir()
+    (root / "transcriptions").rename(root / "inner")
+    (root / "transcriptions").mkdir()
+    (root / "inner").rename(root / "transcriptions/transcriptions")
+
+
+def test_chime6_as_openslr_unpacks_it_has_three_sets(chime, row):
+    for name, party in (("train", "S04"), ("dev", "S02"), ("eval", "S21")):
+        root = chime([row(session_id=party)], name, party)
+    as_on_openslr(root)
+    sets = read_corpus(root).sets
+    assert {name: [p.name for p in parties] for name, parties in sets.items()} == {
+        "train": ["S04"],
+        "dev": ["S02"],
+        "eval": ["S21"],
+    }
+    assert sets["dev"][0].entries[0].ref == "U02" and list(sets["dev"][0].worn) == ["P05", "P06"]
+    shutil.copytree(root / "CHiME6_dev", root / "CHiME6_dev copy")
+    with pytest.raises(UserError, match="cannot tell which transcripts go with which audio"):
+        read_corpus(root)
+
+
+def test_two_corpora_side_by_side_are_kept_apart(chime, row, tmp_path):
+    for name in ("chime6", "dipco"):
+        (tmp_path / "both").mkdir(exist_ok=True)
+        chime([row(words=name)]).rename(tmp_path / "both" / name)
+    parties = read_corpus(tmp_path / "both").sets["dev"]
+    assert [(p.name, p.entries[0].text) for p in parties] == [
+        ("chime6-S02", "chime6"),
+        ("dipco-S02", "dipco"),
+    ]
+    assert "dipco" in parties[1].arrays["U01"].paths[0].parts
+
+
+def test_the_transcript_with_words_replaces_the_blank_one(chime, row):
+    root = chime([row(words="")], "eval", "S01")
+    (root / "transcriptions/eval/S01.withwords.json").write_text(json.dumps([row()]))
+    (party,) = read_corpus(root).sets["eval"]
+    assert (party.name, party.entries[0].text) == ("S01", "pass the salt")
+    (root / "transcriptions/eval/S01.other.json").write_text(json.dumps([row()]))
+    with pytest.raises(UserError, match="both transcribe S01"):
+        read_corpus(root)
+
+
+def test_dipco_as_it_is_distributed(chime):
+    start, end = (dict.fromkeys(["U01", "U02", "close-talk"], t) for t in ("00:00:01.50", "00:00:02.03"))
+    entry = {"start_time": start, "end_time": end, "speaker_id": "P05", "ref": "close-talk", "words": "Hi."}
+    corpus = read_corpus(chime([entry]))
+    (found,) = corpus.sets["dev"][0].entries
+    assert (found.speaker, found.time, found.ref) == ("P05", (1.5, 2.03), "U01")
+    assert corpus.without_reference == {"dev": ["S02"]}
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_mixer6s_first_three_channels_are_worn(chime, row, listed):
+    session = "20090714_134807_LDC_120290"
+    root = chime([row(speaker="P57", ref=None)], party=session, arrays=[], worn=[])
+    for n in range(1, 14):
+        write_sparse_wav(root / f"audio/dev/{session}_CH{n:02d}.wav", 10)
+    if listed:
+        devices = {f"{session}_CH{n:02d}": {"is_close_talk": n == 2, "speaker": "P57"} for n in (2, 4)}
+        (root / "devices/dev").mkdir(parents=True)
+        (root / f"devices/dev/{session}.json").write_text(json.dumps(devices))
+    (party,) = read_corpus(root).sets["dev"]
+    assert [path.stem[-2:] for path in party.arrays["U01"].paths] == [f"{n:02d}" for n in range(4, 14)]
+    assert [audio.paths[0].stem[-4:] for audio in party.worn.values()] == ["CH02"] * listed

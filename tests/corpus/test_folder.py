@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.standin import write_sparse_wav
 from steps_py.corpus import select
+from steps_py.corpus.manifests import write_manifests
 from steps_py.corpus.read import read_corpus
-from steps_py.corpus.rttm import read_rttm
 from steps_py.errors import UserError
 
 STM = """;; a comment
@@ -15,11 +15,6 @@ talk 1 bob 1.5 4 <unk> too
 talk 1 bob 5 6
 """
 ENTRIES = [("ann", (0.5, 2.03), "hello there"), ("bob", (1.5, 4), "<unk> too"), ("bob", (5, 6), "")]
-RTTM = """SPKR-INFO talk 1 <NA> <NA> <NA> unknown ann <NA> <NA>
-SPEAKER talk 1 1.1 2.2 <NA> <NA> bob <NA> <NA>
-SPEAKER talk 1 0.5 1.53 <NA> <NA> ann <NA>
-SPEAKER talk 1 7 0 <NA> <NA> ann <NA> <NA>
-"""
 
 
 def untidy(text):
@@ -93,22 +88,57 @@ def test_a_bad_stm_line_is_refused_by_number(tmp_path, line):
         read_corpus(folder(tmp_path, {"talk.wav": 2}, STM + line))
 
 
-@pytest.mark.parametrize("content", [RTTM.encode(), untidy(RTTM), (RTTM * 2).encode()])
-def test_rttm(tmp_path, content):
-    (tmp_path / "a.rttm").write_bytes(content)
-    assert read_rttm(tmp_path / "a.rttm") == {"talk": [("ann", 0.5, 2.03), ("bob", 1.1, 3.3)]}
-
-
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "holds no turns"),
-        (STM, "line 2: expected SPEAKER"),
-        (RTTM.replace("2.2", "-2.2"), "line 2: '-2.2' is not a time"),
-        (RTTM.replace("bob", "bob b"), "line 2: expected SPEAKER"),
-    ],
+    "line", ["talk 1 Speaker 1 1.4 1.9 here", "talk 1 Speaker 2 1.4 1.9 here", "talk 1 Mary Ann 1.4 1.9 here"]
 )
-def test_a_bad_rttm_is_refused(tmp_path, text, message):
-    (tmp_path / "a.rttm").write_text(text)
-    with pytest.raises(UserError, match=message):
-        read_rttm(tmp_path / "a.rttm")
+def test_a_space_in_a_speakers_name_is_refused(tmp_path, line):
+    with pytest.raises(UserError, match=r"ref\.stm, line 6: .*space"):
+        read_corpus(folder(tmp_path, {"talk.wav": 2}, STM + line))
+
+
+def test_an_utterance_may_start_with_a_number(tmp_path):
+    assert entries(folder(tmp_path, {"talk.wav": 2}, STM + "talk 1 ann 7 9 12 came"))[-1][2] == "12 came"
+
+
+def test_seglst_words_may_be_a_list(tmp_path):
+    write_sparse_wav(tmp_path / "talk.wav", 10)
+    row = {"session_id": "talk", "speaker": "a", "start_time": 1, "end_time": 2, "words": ["Hi", "there"]}
+    (tmp_path / "ref.json").write_text(json.dumps([row]))
+    assert entries(tmp_path) == [("a", (1, 2), "hi there")]
+
+
+def test_files_that_are_no_part_of_an_array_are_left_out_and_named(tmp_path):
+    array = [f"talk.Array1-0{n}.wav" for n in range(1, 5)]
+    others = ["talk.Headset-0.wav", "talk.Headset-1.wav", "talk.wav", "talk_enhanced.wav"]
+    corpus = read_corpus(folder(tmp_path, dict.fromkeys(array + others, 1)))
+    assert [[p.name for p in audio.paths] for audio in corpus.sets["dev"][0].arrays.values()] == [array]
+    assert all(any(name in note for note in corpus.notes) for name in others)
+
+
+def test_an_untranscribed_recording_is_not_taken_for_another_ones_array(tmp_path):
+    files = {"talk.wav": 4, "talk_1.wav": 4, "talk_2.wav": 4}
+    corpus = read_corpus(folder(tmp_path, files, STM + "talk_1 1 ann 0 1 again\n"))
+    assert [len(party.arrays) for party in corpus.sets["dev"]] == [1, 1]
+
+
+def test_folders_named_after_sets_are_those_sets(tmp_path):
+    for name in ("train", "dev", "test"):
+        folder(tmp_path / name, {f"{name}talk.wav": 2}, STM.replace("talk", f"{name}talk"))
+    names = {name: parties[0].name for name, parties in read_corpus(tmp_path).sets.items()}
+    assert names == {"train": "traintalk", "dev": "devtalk", "eval": "testtalk"}
+    assert list(read_corpus(tmp_path / "test").sets) == ["dev"]
+
+
+def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
+    write_sparse_wav(tmp_path / "disk/talk.wav", 10, 2)
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/audio").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/back").symlink_to(tmp_path / "corpus")
+    assert entries(folder(tmp_path / "corpus", {})) == ENTRIES
+
+
+def test_transcripts_in_two_forms_are_refused(tmp_path):
+    write_manifests(read_corpus(folder(tmp_path, {"talk.wav": 2})), tmp_path / "manifests")
+    with pytest.raises(UserError, match="holds transcripts in two forms"):
+        read_corpus(tmp_path)
+    assert entries(tmp_path / "ref.stm") == ENTRIES

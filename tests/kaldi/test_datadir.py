@@ -9,7 +9,8 @@ import pytest
 import soundfile
 
 from steps_py.errors import UserError
-from steps_py.kaldi.datadir import WavEntry, read_wav_scp, write_data_dir
+from steps_py.kaldi.datadir import write_data_dir
+from steps_py.kaldi.wav_scp import WavEntry, read_wav_scp
 from steps_py.utterances import Utterance
 
 NOISE = np.random.default_rng(0).integers(-9000, 9000, (32000, 2), dtype=np.int16)
@@ -101,7 +102,7 @@ def test_wav_scp_is_read_in_any_dress_and_its_commands_are_not_run(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("a\n", "line 1: expected"), ("a x\na y\n", "line 2: 'a' is listed twice"), ("", "no rec")],
+    [("a\n", "'a': expected"), ("a x\na y\n", "line 2: 'a' is listed twice"), ("", "no rec")],
 )
 def test_a_bad_wav_scp_is_refused(tmp_path, text, cause):
     (tmp_path / "wav.scp").write_text(text)

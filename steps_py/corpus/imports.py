@@ -1,0 +1,124 @@
+"""What has to be made from a corpus before the recipe can read it. It is made once, and kept."""
+
+import logging
+import shlex
+import subprocess
+import wave
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from steps_py import tools
+from steps_py.audio import write_audio
+from steps_py.corpus.drafts import Listing
+from steps_py.errors import UserError
+from steps_py.files import atomic, digest, fingerprint, is_file
+from steps_py.kaldi.wav_scp import archive_entry
+
+log = logging.getLogger(__name__)
+
+LISTING_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Imports:
+    folder: Path
+    run_pipes: bool = False
+
+    def listing(self, inputs: list[Path], wanted: object, read: Callable[[], Listing]) -> Listing:
+        """What `read` makes of the `inputs`. Stored, it spares every later stage the import of lhotse."""
+        key = digest(LISTING_VERSION, [fingerprint(path) for path in inputs], wanted, Path.cwd())
+        path, form = self.folder / f"{key}.json", TypeAdapter(Listing)
+        if path.exists() and (stored := form.validate_json(path.read_bytes())).has_all_files():
+            return stored
+        listing = read()
+        with atomic(path) as new:
+            new.write_bytes(form.dump_json(listing))
+        return listing
+
+    def file(self, source: str, name: str) -> Path:
+        """An audio file for a path, a command that ends in `|`, or `audio.ark:123`. `name` labels it."""
+        if source.endswith("|"):
+            if not self.run_pipes:
+                raise UserError(f"{name} is a command; add --run-pipes to run it: {source}")
+            command = source.removesuffix("|").strip()
+            words = [Path(word) for word in _words(command) if is_file(word)]
+            return self._made(f"{name}.wav", [command, Path.cwd()], words, partial(_run, command, name))
+        if entry := archive_entry(source):
+            return self._made(f"{name}.wav", entry[1], [entry[0]], partial(_unpack, *entry))
+        if _is_shortened(path := Path(source)):
+            return self._made(f"{path.stem}.flac", None, [path], partial(_decompress, path))
+        return path
+
+    def _made(self, name: str, how: object, inputs: list[Path], make: Callable[[Path], None]) -> Path:
+        key = digest(how, [fingerprint(path) for path in inputs])
+        path = self.folder / "audio" / key / name.replace("/", "_")
+        if not path.exists():
+            with atomic(path) as new:
+                make(new)
+        return path
+
+
+@cache
+def _scratch() -> TemporaryDirectory[str]:
+    return TemporaryDirectory(prefix="chime5-")
+
+
+def temporary_imports() -> Imports:
+    """For a caller without a work folder. They last as long as the process."""
+    return Imports(Path(_scratch().name))
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # unbalanced quotes, which the shell will report
+        return []
+
+
+def _run(command: str, name: str, output: Path) -> None:
+    with output.open("wb") as file:
+        shell = ["bash", "-o", "pipefail", "-c", command]
+        if status := subprocess.run(shell, stdin=subprocess.DEVNULL, stdout=file).returncode:
+            raise UserError(f"{name}: its command failed with status {status}: {command}")
+
+
+def _unpack(archive: Path, offset: int, output: Path) -> None:
+    from kaldiio.matio import read_kaldi
+
+    with archive.open("rb") as file:
+        file.seek(offset)
+        # Archives can also hold features, and pickles, which kaldiio would execute.
+        if not file.read(5).startswith((b"RIFF", b"fLaC", b"AUDIO")):
+            raise UserError(f"{archive}:{offset}: no audio starts at that byte of the archive")
+        file.seek(offset)
+        try:
+            rate, samples = read_kaldi(file)
+        except (ValueError, RuntimeError, EOFError, wave.Error) as error:
+            raise UserError(f"{archive}:{offset}: not readable as audio ({error})") from None
+    whole = samples.dtype == np.int16
+    channels = np.atleast_2d(samples.T / (2**15 if whole else 1)).astype(np.float32)
+    write_audio(output, [channels], rate, len(channels), subtype="PCM_16" if whole else "FLOAT")
+
+
+def _is_shortened(path: Path) -> bool:
+    """Whether it is a SPHERE file compressed with Shorten, as ICSI's are. libsndfile cannot read those."""
+    if path.suffix.lower() != ".sph" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"embedded-shorten" in file.read(1024)
+
+
+def _decompress(path: Path, output: Path) -> None:
+    tools.require("ffmpeg")
+    log.info("Decompressing %s (once)", path)
+    command = ["ffmpeg", "-nostdin", "-v", "error", "-xerror", "-i", f"file:{path}", f"file:{output}"]
+    if (result := subprocess.run(command, capture_output=True, text=True, errors="replace")).returncode:
+        raise UserError(
+            f"{path}: ffmpeg cannot decompress it: {result.stderr.strip().rpartition(chr(10))[2]}"
+        )
