@@ -1,32 +1,38 @@
 """What the recipe understood of a corpus, for the user to check before any work is done."""
 
 import os
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from steps_py.audio import PartialRecording, Recording
 from steps_py.corpus.model import Corpus, Party
-from steps_py.scoring.normalisers import Norm, scored_words
+from steps_py.scoring.alternatives import best_reading
+from steps_py.scoring.normalisers import Norm
 
 WIDTH = 110
 MOST_PARTIES, MOST_NOTES = 4, 20
 """In the brief summary: of each set, and in all."""
 
 
-def _files(audio: Recording, folder: Path) -> str:
-    names = " ".join(os.path.relpath(path, folder) for path in audio.paths)
+def _files(audio: Recording, folder: Path) -> list[str]:
+    names = [os.path.relpath(path, folder) for path in audio.paths]
     if isinstance(audio, PartialRecording):
-        return f"{names} (channel {', '.join(str(row + 1) for row in audio.rows)} of {audio.files.channels})"
-    return names if len(audio.paths) == audio.channels else f"{names} ({audio.channels} channels)"
+        return [
+            *names,
+            f"(channel {', '.join(str(row + 1) for row in audio.rows)} of {audio.files.channels})",
+        ]
+    return names if len(audio.paths) == audio.channels else [*names, f"({audio.channels} channels)"]
 
 
-def _wrapped(text: str, indent: int) -> str:
-    first, later = " " * indent, " " * (indent + 4)
-    return textwrap.TextWrapper(WIDTH, first, later, break_long_words=False, break_on_hyphens=False).fill(
-        text
-    )
+def _listed(head: str, items: Sequence[str]) -> str:
+    """Wrapped between items, never within one."""
+    lines = [f"    {head}"]
+    for item in items:
+        if len(lines[-1]) + len(item) >= WIDTH:
+            lines.append(" " * 7)
+        lines[-1] += f" {item}"
+    return "\n".join(lines)
 
 
 def _references(party: Party, is_named: bool) -> str:
@@ -41,10 +47,15 @@ def _references(party: Party, is_named: bool) -> str:
 
 def _party(party: Party, words: int, is_named: bool, folder: Path) -> str:
     size = f"{len(party.entries):,} utterances, {words:,} words"
-    lines = [_wrapped(f"{party.name}: {size}{_references(party, is_named)}", 2)]
-    lines += [_wrapped(f"{name}: {_files(audio, folder)}", 4) for name, audio in party.arrays.items()]
-    worn = ", ".join(f"{talker}: {_files(audio, folder)}" for talker, audio in party.worn.items())
-    return "\n".join([*lines, _wrapped(f"worn by {worn}" if worn else "no worn microphones", 4)])
+    lines = [f"  {party.name}: {size}{_references(party, is_named)}"]
+    lines += [_listed(f"{name}:", _files(audio, folder)) for name, audio in party.arrays.items()]
+    worn = [f"{talker}: {' '.join(_files(audio, folder))};" for talker, audio in party.worn.items()]
+    return "\n".join([*lines, _listed("worn by" if worn else "no worn microphones", worn).rstrip(";")])
+
+
+def _words(party: Party, norm: Norm) -> int:
+    readings = (best_reading(entry.words, (), norm) for entry in party.entries)
+    return sum(len(reading.words) + reading.omitted for reading in readings)
 
 
 def _first(lines: Sequence[str], most: int | None, what: str) -> Iterator[str]:
@@ -57,9 +68,7 @@ def summary(corpus: Corpus, norm: Norm, *, brief: bool) -> Iterator[str]:
     """The words of test sets are counted by `norm`, and those of the training set by Kaldi's normaliser."""
     for name, parties in corpus.sets.items():
         own_norm: Norm = "kaldi" if name == "train" else norm
-        words = [
-            sum(len(scored_words(entry.words, own_norm)) for entry in party.entries) for party in parties
-        ]
+        words = [_words(party, own_norm) for party in parties]
         utterances = sum(len(party.entries) for party in parties)
         devices = [audio for party in parties for audio in (*party.arrays.values(), *party.worn.values())]
         folder = Path(

@@ -177,11 +177,10 @@ def test_help_imports_no_heavy_library():
 
 
 def test_enhance_runs_without_torch_or_lhotse():
-    code = (
-        "import sys; sys.modules.update(torch=None, lhotse=None); from steps_py.cli.main import main; main()"
-    )
-    arguments = ["enhance", "--frontend=wpe+gss", "--rttm=in.rttm", "in.wav", "--output=out", "--nj=2"]
-    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
+    code = "import sys, steps_py.cli.main as cli; cli.main(); print({'torch', 'lhotse'} & set(sys.modules))"
+    arguments = ["enhance", "--frontend=wpe+gss", "--rttm=in.rttm", "in.wav", "--output=out", "--nj=1"]
+    result = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    assert result.stdout == "set()\n"
 
 
 def test_channels_picks_from_one_file_from_several_and_in_a_batch(folder):
