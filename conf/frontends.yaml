@@ -1,6 +1,6 @@
 # Named front ends. One can stand wherever a step can: --frontends paper_wpe,paper_wpe+gss
 # The ten named paper_ are the rows of the challenge paper's Table 1, at its settings.
-# Like pb_chime5, they use every channel, faulty or not, as the published systems did.
+# Like pb_chime5, they take every channel as it is, faulty or with a DC offset, as the published systems did.
 
 paper_degraded:
   help: One channel, as recorded.
@@ -10,7 +10,7 @@ paper_beamformit:
   help: The challenge's baseline, at the settings of Kaldi's recipe.
   chain: beamformit
   set:
-    beamformit: {faulty_channels: keep}
+    beamformit: {faulty_channels: keep, dc_offset: keep}
 
 paper_beamformit_nmf:
   help: Then denoising, with 100 speech and 100 noise bases for each 2 minutes.
@@ -27,6 +27,7 @@ paper_beamformit_nmf:
         exponent: 1
         floor: 0
         ceiling: null
+        dc_offset: keep
       block_s: 120
       noise_rank: 100
       speech_cost: 0
@@ -42,7 +43,7 @@ paper_mvdr:
   help: MVDR from the silence of each 2 minutes, steered by BeamformIt's delays.
   chain: mvdr
   set:
-    mvdr: {window_ms: 64, hop_ms: 32, window: hamming, block_s: 120, refinements: 0, speech_share: 0, loading: 1.0e-6, faulty_channels: keep}
+    mvdr: {window_ms: 64, hop_ms: 32, window: hamming, block_s: 120, refinements: 0, speech_share: 0, loading: 1.0e-6, faulty_channels: keep, dc_offset: keep}
 
 paper_rnmf_nmf_mvdr:
   help: R-NMF+NMF on each channel, then MVDR.
@@ -74,4 +75,4 @@ pb_chime5:
   help: Guided source separation as pb_chime5 does it, for each utterance with 15 s of context.
   chain: gss
   set:
-    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1, faulty_channels: keep}
+    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1, faulty_channels: keep, dc_offset: keep}

@@ -11,7 +11,7 @@ from steps_py.errors import UserError
 from steps_py.files import atomic, digest
 from steps_py.frontend import cache
 from steps_py.frontend.chain import Link
-from steps_py.frontend.offsets import without_offset
+from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.step import AnalysingStep, Analysis, BlockStep, Context
 
 FADE_SECONDS = 0.016
@@ -118,7 +118,7 @@ class Enhanced:
         return self.step.analyse(self._input(span), span, context)
 
     def _input(self, span: Span) -> Source:
-        return without_offset(self.source, span) if self.step.removes_offset else self.source
+        return self.step.centred(self.source, span) if isinstance(self.step, RemovesOffset) else self.source
 
     def make_block(self, block: int, context: Context) -> Samples:
         """The block with its edges faded, so that neighbours simply add."""

@@ -1,12 +1,15 @@
 """Removing a DC offset, which would otherwise pass for the loudest sound in every frame."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from steps_py.audio import Picked, Samples, Source, Span
+from steps_py.config import Settings
 
 _EXCERPTS = 4  # of half a second each, on which the offset is measured
+_PIECES, _STEADINESS = 16, 3  # the offset must be so many times the scatter of the pieces' means
 _LEAST_OFFSET = 0.1  # relative to the channel's standard deviation; a smaller one does no harm
 
 
@@ -35,7 +38,20 @@ def without_offset(source: Source, span: Span) -> Source:
     recorded = _recorded(x)
     count = np.maximum(recorded.sum(axis=1, keepdims=True), 1)
     offsets = x.sum(axis=1, keepdims=True) / count
-    deviations = np.sqrt(np.square((x - offsets) * recorded).sum(axis=1, keepdims=True) / count)
-    # The mean of a few milliseconds is part of the sound itself.
-    offsets *= (abs(offsets) > _LEAST_OFFSET * deviations) & (count > source.rate // 10)
+    rest = (x - offsets) * recorded
+    deviations = np.sqrt(np.square(rest).sum(axis=1, keepdims=True) / count)
+    # An offset is the same in every piece. A mean that wanders is rumble, and part of the sound.
+    means = [piece.sum(axis=1) / max(1, piece.shape[1]) for piece in np.array_split(rest, _PIECES, axis=1)]
+    is_steady = abs(offsets) > _STEADINESS * np.std(means, axis=0)[:, None]
+    offsets *= is_steady & (abs(offsets) > _LEAST_OFFSET * deviations) & (count > source.rate // 10)
     return _Centred(source, tuple(range(source.channels)), offsets) if offsets.any() else source
+
+
+class RemovesOffset(Settings):
+    """For a step that judges frames by their energy, or correlates channels."""
+
+    dc_offset: Literal["remove", "keep"] = "remove"
+    """Whether a steady offset is taken out of each channel first."""
+
+    def centred(self, source: Source, span: Span) -> Source:
+        return without_offset(source, span) if self.dc_offset == "remove" else source

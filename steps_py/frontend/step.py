@@ -56,9 +56,6 @@ class BlockStep(Step):
     milliseconds, over which the engine cross-fades them.
     """
 
-    removes_offset: ClassVar[bool] = False
-    """The step is given its input without any DC offset."""
-
     def block_seconds(self) -> float:
         return 30.0
 

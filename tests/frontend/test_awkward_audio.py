@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from steps_py import api
+from steps_py.frontend.options import FrontendOptions, split_options
 from steps_py.frontend.registry import BUILT_IN
 from tests.sounds import room
 
@@ -11,11 +12,11 @@ RATE = 16000
 each_step = pytest.mark.parametrize("step", list(BUILT_IN))
 
 
-def enhance(step, samples, rate=RATE):
+def enhance(step, samples, rate=RATE, settings=None):
     if step == "gss":
-        out = api.separate(samples, rate, [("a", 0, samples.shape[1] / rate)])[0][None]
+        out = api.separate(samples, rate, [("a", 0, samples.shape[1] / rate)], step, settings)[0][None]
     else:
-        out = api.enhance(samples, rate, step)
+        out = api.enhance(samples, rate, step, settings)
     assert out.shape[1] == samples.shape[1]
     assert np.isfinite(out).all()
     return out
@@ -102,7 +103,7 @@ def test_the_api_refuses_what_it_could_misread(samples, cause):
         api.enhance(samples, RATE, "wpe")
 
 
-@pytest.mark.parametrize("step", [*list(BUILT_IN)[1:], "paper_mvdr", "paper_beamformit_nmf"])
+@pytest.mark.parametrize("step", list(BUILT_IN)[1:])
 @pytest.mark.parametrize("offsets", [[0.2] * 4, [0.05, 0, -0.03, 0.01]])
 def test_a_dc_offset_leaves_the_sound_as_it_was(step, offsets):
     def sound(samples):
@@ -135,3 +136,17 @@ def test_a_redacted_stretch_stays_silent_beside_a_dc_offset():
     samples = room() + np.float32(0.2)
     samples[:, RATE : 2 * RATE] = 0
     assert np.abs(enhance("mvdr", samples)[:, 20000:28000]).max() < 1e-5
+
+
+@pytest.mark.parametrize("step", ["beamformit", "mvdr", "nmf", "gss"])
+def test_a_mean_that_wanders_is_no_offset(step):
+    samples = room(4) + np.float32(0.03) * (np.arange(4 * RATE) // 6000 % 2)
+    kept = enhance(step, samples, settings={step: {"dc_offset": "keep"}})
+    np.testing.assert_array_equal(enhance(step, samples), kept)
+
+
+def test_published_systems_keep_offsets_and_faulty_channels():
+    catalogue = split_options(FrontendOptions, {}, {})[1]
+    steps = [link.step for name in catalogue.presets for link in catalogue.chain(name).links]
+    settings = {getattr(step, name, "keep") for step in steps for name in ("dc_offset", "faulty_channels")}
+    assert settings == {"keep"}

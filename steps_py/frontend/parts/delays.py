@@ -15,6 +15,7 @@ from steps_py.config import parse
 from steps_py.dsp import tdoa, tracking
 from steps_py.errors import UserError
 from steps_py.frontend.blocks import FADE_SECONDS, Tiling
+from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.parts.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
 from steps_py.frontend.parts.faulty import ChecksChannels
 from steps_py.frontend.step import AnalysingStep, Analysis, Context
@@ -47,7 +48,7 @@ def _excerpts(source: Source, starts: list[int], length: int) -> NDArray[np.floa
     return np.stack([x[:, Span(start, start + length).within(whole)] for start in starts])
 
 
-class Steered(ChecksChannels, AnalysingStep):
+class Steered(ChecksChannels, RemovesOffset, AnalysingStep):
     """BeamformIt's delay analysis, under its own key names. The defaults are Kaldi's for CHiME-5.
 
     The analysis holds `delays`, `heights` and whether the channel is `usable`, all (steps, channels), and the
@@ -55,7 +56,6 @@ class Steered(ChecksChannels, AnalysingStep):
     """
 
     beamformer: ClassVar[bool] = True
-    removes_offset: ClassVar[bool] = True
 
     cfg: Path | None = None
     """A BeamformIt `.cfg` file, read as that program would. Settings given here win over it."""

@@ -13,6 +13,7 @@ from steps_py.dsp import nmf, rnmf
 from steps_py.dsp.backend import Array, namespace, to_device, to_numpy
 from steps_py.dsp.convolve import moving_average
 from steps_py.errors import UserError
+from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.parts.bases import NmfSpectra, matching_bases
 from steps_py.frontend.step import Analysis, BlockStep, Context
 
@@ -20,12 +21,10 @@ BLOCK_BYTES = 850 * 2**20
 """The most that one block may take: the samples of all its channels, and the spectra of one."""
 
 
-class Factorising(NmfSpectra, BlockStep):
+class Factorising(NmfSpectra, RemovesOffset, BlockStep):
     """Fits a model to the magnitudes of each channel, and scales them by a real gain. No phase changes."""
 
-    version: ClassVar[int] = 2
     per_channel: ClassVar[bool] = True
-    removes_offset: ClassVar[bool] = True
 
     block_s: float = Field(30, ge=1, le=120)
     """Seconds to which one model is fitted."""

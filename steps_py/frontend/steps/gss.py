@@ -11,7 +11,7 @@ from steps_py.audio import FULL_SCALE, MAX_CHANNELS, ArraySource, Samples, Sourc
 from steps_py.dsp import cacgmm, extract
 from steps_py.dsp.backend import Array, on_gpu, to_device, to_numpy
 from steps_py.dsp.wpe import wpe
-from steps_py.frontend.offsets import without_offset
+from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.parts import gss_arrays, gss_plan
 from steps_py.frontend.parts.faulty import ChecksChannels
 from steps_py.frontend.spectral import Spectral
@@ -23,7 +23,7 @@ _FADE_SECONDS = 0.05
 _WPE_BANDS = 64
 
 
-class Gss(Spectral, ChecksChannels, Separator):
+class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
     """Guided source separation: WPE, a spatial mixture led by who speaks when, MVDR for each utterance."""
 
     window_ms: float = Field(96, ge=2, le=1000)
@@ -98,7 +98,7 @@ class Gss(Spectral, ChecksChannels, Separator):
 
         def read(array: str, span: Span) -> Samples:
             usable = self.usable_channels(arrays[array], span, context)
-            return gss_arrays.independent(without_offset(pick(arrays[array], usable), span).read(span))
+            return gss_arrays.independent(self.centred(pick(arrays[array], usable), span).read(span))
 
         heard = gss_arrays.gather(read, rate, group, window, context.notes)
         heard = gss_arrays.select(heard, self.microphones, self.best_count, rate)
