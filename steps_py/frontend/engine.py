@@ -27,12 +27,15 @@ class _Job:
     make: Callable[[Context], Samples | Analysis]
 
 
-def _run(device: str, threads: int, job: _Job) -> None:
+def _run(device: str, threads: int, job: _Job) -> Receipt:
     check_device(device)
     context, began = Context(device, threads), time.process_time()
     result = job.make(context)
-    Receipt(time.process_time() - began, sorted(context.notes)).save(job.output)
+    seconds = time.process_time() - began
     save(job.output, result)
+    receipt = Receipt(seconds, sorted(context.notes), job.output.stat().st_size)
+    receipt.save(job.output)
+    return receipt
 
 
 def _check(link: Link, source: Source, name: str) -> None:
@@ -94,11 +97,12 @@ class Plan:
         """Return the CPU seconds that all the jobs took, whether now or when they were cached."""
         cpu_seconds, notes = 0.0, set()
         for (_, is_block, name), jobs in sorted(self._rounds.items()):
-            missing = [job for job in jobs.values() if not job.output.exists()]
+            cached = {output: receipt for output in jobs if (receipt := Receipt.load(output))}
+            missing = [job for output, job in jobs.items() if output not in cached]
             threads = max(1, runner.nj // max(1, len(missing)))
             label = name if is_block else f"{name} (analysis)"
-            runner.map(partial(_run, device, threads), missing, label, logs and logs / name)
-            for receipt in map(Receipt.load, jobs):
+            made = runner.map(partial(_run, device, threads), missing, label, logs and logs / name)
+            for receipt in (*cached.values(), *made):
                 cpu_seconds += receipt.cpu_seconds
                 notes |= {(name, note) for note in receipt.notes}
         for name, note in sorted(notes):
