@@ -288,11 +288,10 @@ def write_audio(
     """
     size = length * channels * _SAMPLE_BYTES[subtype]
     form = "RF64" if path.suffix.lower() == ".wav" and size > WAV_BYTES else None
-    try:
-        with atomic(path) as new, soundfile.SoundFile(new, "w", rate, channels, subtype, format=form) as file:
-            for piece in pieces:
-                file.write((to_pcm16(piece) if subtype == "PCM_16" else piece).T)
-    except soundfile.LibsndfileError as error:
-        raise UserError(
-            f"{path.parent}: cannot write audio there ({error.error_string.rstrip('.')})"
-        ) from None
+    with atomic(path) as new:
+        try:
+            with soundfile.SoundFile(new, "w", rate, channels, subtype, format=form) as file:
+                for piece in pieces:
+                    file.write((to_pcm16(piece) if subtype == "PCM_16" else piece).T)
+        except soundfile.LibsndfileError as error:
+            raise OSError(f"cannot write audio there ({error.error_string.rstrip('.')})") from None

@@ -34,6 +34,10 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)):  # a full disk names no file
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

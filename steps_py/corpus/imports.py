@@ -47,8 +47,8 @@ class Imports:
             if not self.run_pipes:
                 raise UserError(f"{name} is a command; add --run-pipes to run it: {source}")
             command = source.removesuffix("|").strip()
-            words = [Path(word) for word in _words(command) if is_file(word)]
-            return self._made(f"{name}.wav", [command, Path.cwd()], words, partial(_run, command, name))
+            make = partial(_run, command, name)
+            return self._made(f"{name}.wav", [command, Path.cwd()], files_behind(source), make)
         if entry := archive_entry(source):
             return self._made(f"{name}.wav", entry[1], [entry[0]], partial(_unpack, *entry))
         if _is_shortened(path := Path(source)):
@@ -74,11 +74,15 @@ def temporary_imports() -> Imports:
     return Imports(Path(_scratch().name))
 
 
-def _words(command: str) -> list[str]:
+def files_behind(source: str) -> list[Path]:
+    """The file or archive of a source, or the files that its command names."""
+    if entry := archive_entry(source):
+        return [entry[0]]
     try:
-        return shlex.split(command)
+        words = shlex.split(source.removesuffix("|")) if source.endswith("|") else [source]
     except ValueError:  # unbalanced quotes, which the shell will report
         return []
+    return [Path(word) for word in words if is_file(word)]
 
 
 def _run(command: str, name: str, output: Path) -> None:

@@ -91,13 +91,18 @@ def read_rttm(path: Path) -> dict[str, list[RttmTurn]]:
     return {name: sorted(found, key=lambda t: (t.start, t.end, t.speaker)) for name, found in turns.items()}
 
 
-def within(turns: Sequence[RttmTurn], seconds: float, name: str) -> list[RttmTurn]:
-    """Without those that start just after the audio ends. One much later means that it is the wrong audio."""
+def refuse_late(turns: Sequence[RttmTurn], seconds: float, name: str) -> None:
+    """A turn well after the end of the audio means that the RTTM file is for other audio."""
     if late := [turn for turn in turns if turn.start > seconds + SLACK_SECONDS]:
         raise UserError(f"{name}: a turn at {late[0].start:g} s is after the audio's {seconds:g} s")
-    kept = [turn for turn in turns if turn.start < seconds]
-    if not kept:
+    if all(turn.start >= seconds for turn in turns):
         raise UserError(f"{name}: every turn is after the audio's {seconds:g} s")
+
+
+def within(turns: Sequence[RttmTurn], seconds: float, name: str) -> list[RttmTurn]:
+    """Without those that start just after the audio ends."""
+    refuse_late(turns, seconds, name)
+    kept = [turn for turn in turns if turn.start < seconds]
     skipped, trimmed = len(turns) - len(kept), sum(turn.end > seconds for turn in kept)
     if skipped or trimmed:
         log.warning(

@@ -1,21 +1,23 @@
 """Kaldi data dirs, for use with Kaldi's own scripts, lhotse and kaldiio. Needs no Kaldi."""
 
 import logging
+import math
 import shlex
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Container, Iterable, Sequence
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
 import soundfile
 
 from steps_py.errors import UserError
-from steps_py.files import build, digest, write_text
+from steps_py.files import STAMP, build, digest, stamp, write_text
 from steps_py.utterances import RATE, Utterance, utterances_key
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+TABLES = ("wav.scp", "reco2dur", "text", "utt2dur", "utt2spk", "spk2utt", "segments")
 
 
 def is_kaldi_wav(info: Any) -> bool:
@@ -23,14 +25,14 @@ def is_kaldi_wav(info: Any) -> bool:
     return (info.format, info.subtype, info.samplerate) == ("WAV", "PCM_16", RATE)
 
 
-def _describe(utterance: Utterance) -> tuple[str, float]:
+def _describe(utterance: Utterance, as_it_is: bool) -> tuple[str, float]:
     """The wav.scp entry of its recording, and that recording's length."""
     path = str(Path(utterance.path).absolute())
     if "\n" in path or "\r" in path:
         raise UserError(f"{path!r}: wav.scp cannot name a path with a line break")
     info = soundfile.info(path)
     usual = is_kaldi_wav(info)
-    if usual and info.channels == 1 and "|" not in path:
+    if as_it_is or (usual and info.channels == 1 and "|" not in path):
         return path, info.duration
     convert = "" if usual else f"-r {RATE} -b 16 -e signed-integer -D "
     return f"sox {shlex.quote(path)} {convert}-t wav - remix {utterance.channel + 1} |", info.duration
@@ -52,8 +54,11 @@ def _seconds(value: float) -> str:
     return f"{value:.7f}".rstrip("0").rstrip(".")
 
 
-def write_tables(folder: Path, utterances: Sequence[Utterance]) -> None:
-    """Write a data dir's files into a folder that may hold others."""
+def write_tables(folder: Path, utterances: Sequence[Utterance], as_they_are: Container[str] = ()) -> None:
+    """Write a data dir's files into a folder that may hold others.
+
+    The recordings in `as_they_are` are listed by their paths, whatever their rate and channels.
+    """
 
     def table(name: str, rows: Iterable[tuple[str, str]]) -> None:
         write_text(folder / name, "".join(f"{key} {value}".rstrip() + "\n" for key, value in rows))
@@ -67,7 +72,9 @@ def write_tables(folder: Path, utterances: Sequence[Utterance]) -> None:
     for name in (name for u in kept for name in (u.id, u.speaker, u.recording)):
         if name.split() != [name]:
             raise UserError(f"{folder}: Kaldi cannot take '{name}' as an id; use one word")
-    recordings = {name: _describe(u) for name, u in sorted({u.recording: u for u in kept}.items())}
+    recordings = {
+        name: _describe(u, name in as_they_are) for name, u in sorted({u.recording: u for u in kept}.items())
+    }
     speakers = _speakers(kept)
     table("wav.scp", ((name, entry) for name, (entry, _) in recordings.items()))
     table("reco2dur", ((name, _seconds(length)) for name, (_, length) in recordings.items()))
@@ -80,6 +87,27 @@ def write_tables(folder: Path, utterances: Sequence[Utterance]) -> None:
         table("segments", ((u.id, f"{u.recording} {_seconds(u.start)} {_seconds(u.end)}") for u in kept))
 
 
+def _set_aside(folder: Path) -> None:
+    """Move away what the user added or edited, such as feats.scp. It would not fit the new utterances."""
+    made = (folder / STAMP).stat().st_mtime_ns if stamp(folder) else math.inf
+    theirs = [
+        path
+        for path in sorted(folder.iterdir())
+        if not path.name.startswith((STAMP, ".started", ".partial-"))
+        and (path.name not in TABLES or path.lstat().st_mtime_ns > made)
+    ]
+    if theirs:
+        aside = next(p for n in count(1) if not (p := folder.with_name(f"{folder.name}.saved{n}")).exists())
+        aside.mkdir()
+        for path in theirs:
+            path.rename(aside / path.name)
+        names = ", ".join(path.name for path in theirs)
+        log.warning("%s is being made again; what you added or edited is now in %s: %s", folder, aside, names)
+
+
 def write_data_dir(folder: Path, utterances: Sequence[Utterance]) -> None:
     """Audio that Kaldi cannot read as it is, such as one channel of several, is named by a sox command."""
-    build(folder, digest(VERSION, utterances_key(utterances)), lambda: write_tables(folder, utterances))
+    key = digest(VERSION, utterances_key(utterances))
+    if stamp(folder) != key and (folder / ".started").exists():
+        _set_aside(folder)
+    build(folder, key, lambda: write_tables(folder, utterances))

@@ -10,22 +10,19 @@ from tempfile import TemporaryDirectory
 from steps_py.audio import Recording, Span, to_samples
 from steps_py.corpus.devices import in_numeric_order
 from steps_py.corpus.entries import as_name
-from steps_py.corpus.imports import Imports
-from steps_py.corpus.rttm import RttmTurn, read_rttm, recording_named, recording_of, within
+from steps_py.corpus.imports import Imports, files_behind
+from steps_py.corpus.rttm import RttmTurn, read_rttm, recording_named, recording_of, refuse_late, within
 from steps_py.corpus.times import time_label
 from steps_py.errors import UserError, unknown
-from steps_py.files import is_file, write_text
 from steps_py.frontend.plain import Enhancer
 from steps_py.frontend.step import Turn
 from steps_py.jobs import Runner
-from steps_py.kaldi.datadir import write_tables
 from steps_py.kaldi.wav_scp import WavEntry, archive_entry, read_wav_scp
+from steps_py.recipe.own_output import OutputDir, check_files
 from steps_py.utterances import Utterance
 
 SUFFIXES = (".wav", ".flac")
 """Of the output."""
-_OURS = ".enhanced"
-"""Marks an output folder whose tables a later call may replace."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +55,8 @@ class _Item:
 
     @property
     def files(self) -> list[Path]:
-        """Those that are known without running a command, whether or not `channels` uses them."""
-        archives = [entry[0] for source in self.sources if (entry := archive_entry(source))]
-        return archives + [Path(source) for source in self.sources if is_file(source)]
+        """That a wav.scp's line reads, whether or not `channels` uses them."""
+        return [path for source in self.sources for path in files_behind(source)]
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Recording, ...]]:
@@ -117,6 +113,8 @@ def _guided(items: list[_Item], rttm: Path, request: Request) -> list[_Item]:
         )
         if found is None:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
+        for audio in item.arrays[:1]:  # before anything is written
+            refuse_late(guides[found], audio.length / audio.rate, item.name)
         turns = [turn._replace(speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
         guided.append(
             replace(item, name=item.name if request.is_batch else _file_name(found, rttm), guide=turns)
@@ -166,52 +164,31 @@ def _check(enhancer: Enhancer, request: Request) -> None:
         f"{output}: must be a file whose name ends in {' or '.join(SUFFIXES)}": not to_folder
         and (output.is_dir() or output.suffix.lower() not in SUFFIXES),
         f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and enhancer.subtype == "FLOAT",
-        f"{output}: named as both the audio and the delays": request.delays == output,
     }
     for message, faulty in faults.items():
         if faulty:
             raise UserError(message)
 
 
-def _refuse_overwriting(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    taken = {(status.st_dev, status.st_ino) for status in map(Path.stat, inputs)}
-    for path in outputs:
-        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in taken:
-            raise UserError(f"{path}: the output would replace an input")
-
-
 def enhance(enhancer: Enhancer, request: Request) -> None:
     _check(enhancer, request)
     items, folder = _items(request), request.output.absolute()
-    if request.rttm:
-        items = _guided(items, request.rttm, request)
-    read = [
-        *request.inputs,
-        *(p for item in items for p in item.files),
-        *filter(None, [request.rttm]),
-    ]
     if not (request.is_batch or request.rttm):
-        _refuse_overwriting([request.output, *filter(None, [request.delays])], read)
+        check_files(request.output, request.delays, request.inputs)
         enhancer.enhance_file(items[0].arrays[0], request.output, request.delays)
         return
+    if request.rttm:
+        items = _guided(items, request.rttm, request)
+    read = [*request.inputs, *(path for item in items for path in item.files), *filter(None, [request.rttm])]
     if request.shard:
         items, folder = items[request.shard], folder / str(request.shard.start + 1)
-    names = (
-        [_turn_id(item, t) for item in items for t in item.guide] if request.rttm else [i.name for i in items]
-    )
-    _refuse_overwriting([folder / "wav.scp", *(folder / "wav" / f"{name}.wav" for name in names)], read)
-    if (folder / "wav.scp").exists() and not (folder / _OURS).exists():
-        raise UserError(f"{folder}: is a data dir that this command did not write; choose another folder")
+    recordings = {_turn_id(item, turn): item.name for item in items for turn in item.guide}
+    recordings = recordings or {item.name: item.name for item in items}
+    output = OutputDir(folder)
+    output.claim(recordings, read)
     if len(items) >= 2 * enhancer.runner.nj:  # a job for each recording then keeps every core busy
-        made = enhancer.runner.map(
-            partial(_enhance, replace(enhancer, runner=Runner()), folder / "wav"), items, "enhancing"
-        )
+        alone = replace(enhancer, runner=Runner())
+        made = enhancer.runner.map(partial(_enhance, alone, folder / "wav"), items, "enhancing")
     else:
         made = [_enhance(enhancer, folder / "wav", item) for item in items]
-    write_text(folder / _OURS, "")
-    if request.rttm:
-        write_tables(folder, [utterance for utterances in made for utterance in utterances])
-    else:
-        write_text(
-            folder / "wav.scp", "".join(f"{name} {folder / 'wav' / name}.wav\n" for name in sorted(names))
-        )
+    output.finish(recordings, [utterance for utterances in made for utterance in utterances])

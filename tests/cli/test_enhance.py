@@ -104,6 +104,10 @@ def test_several_arrays_are_used_without_a_further_setting(folder):
         ("--frontend wpe in.wav -o in.wav", "would replace an input"),
         ("--frontend wpe in.wav -o ./link.wav", "would replace an input"),
         ("--frontend mvdr in.wav -o out.wav --delays in.wav", "would replace an input"),
+        ("--frontend mvdr -o in.CH1.wav in.CH2.wav in.CH3.wav", "named like another channel"),
+        ("--frontend mvdr -o out.wav --delays in.CH1.wav in.CH2.wav in.CH3.wav", "name of an audio file"),
+        ("--frontend mvdr in.wav -o out.wav --delays ./out.wav", "name of an audio file"),
+        ("--frontend mvdr in.wav -o out.wav --delays in.rttm", "does not hold delays"),
         ("--frontend wpe in.wav -o out.mp3", r"must be a file whose name ends in \.wav"),
         ("--frontend beamformit in.CH1.wav -o new/out.wav", r"in\.CH1\.wav: has one channel"),
         ("--frontend wpe in.wav -o out.wav --delays out.del", "no step of wpe estimates delays"),
@@ -148,6 +152,7 @@ def test_a_full_disk_or_a_termination_leaves_nothing_behind(folder):
         assert (
             result.returncode == 1 and result.stderr.startswith("error: ") and result.stderr.count("\n") == 1
         )
+        assert ("out.wav" if frontend == "raw" else ".npy") in result.stderr
     process = subprocess.Popen([*line, "--frontend", "wpe", "--nj", "2"])
     while not any(folder.glob(".chime5-*/*/*/0.npy")):
         assert process.poll() is None
@@ -222,3 +227,67 @@ def test_names_with_spaces_and_rounded_edges_in_an_rttm(folder):
         "Mary_Ann-team_talk-0000000-0000099.wav": 15840,
         "Speaker_2-team_talk-0000080-0000210.wav": 19200,
     }
+
+
+def tables(folder, name):
+    return dict(line.split(" ", 1) for line in (folder / name).read_text().splitlines())
+
+
+def test_calls_into_one_folder_add_up_to_a_valid_data_dir(folder):
+    (folder / "a.scp").write_text("whole in.wav\n")
+    (folder / "other.rttm").write_text(RTTM.replace(" in ", " other "))
+    (folder / "again.rttm").write_text(RTTM.splitlines()[0].replace("0.10", "0.20"))
+    chime5("enhance --frontend gss --rttm in.rttm in.wav -o out --nj 1")
+    chime5("enhance --frontend raw a.scp -o out")
+    for rttm in ("other", "again"):  # the second replaces the turns of the first call
+        chime5(f"enhance --frontend gss --rttm {rttm}.rttm in.wav -o out --nj 1")
+    speakers = {
+        "1-in-0000020-0000110": "1",
+        "1-other-0000010-0000100": "1",
+        "13-other-0000080-0000230": "13",
+        "whole": "whole",
+    }
+    assert tables(folder, "out/utt2spk") == speakers
+    assert tables(folder, "out/wav.scp") == {name: f"{folder}/out/wav/{name}.wav" for name in speakers}
+    assert list(tables(folder, "out/spk2utt")) == ["1", "13", "whole"]
+
+
+@pytest.mark.parametrize("theirs", ["wav/a.wav", "wav/unrelated.wav", "utt2spk", "wav.scp"])
+def test_a_folder_with_the_users_own_data_is_refused(folder, theirs):
+    (folder / theirs).parent.mkdir(exist_ok=True)
+    (folder / theirs).write_text("mine")
+    (folder / "in.scp").write_text("a in.wav\n")
+    with pytest.raises(UserError, match="this command did not write it"):
+        chime5("enhance --frontend raw in.scp -o .")
+    assert (folder / theirs).read_text() == "mine"
+
+
+def test_our_own_folder_is_not_overwritten_where_it_is_read_or_was_added_to(folder):
+    (folder / "in.scp").write_text("a in.wav\n")
+    chime5("enhance --frontend raw in.scp -o out")
+    (folder / "out/wav/b.wav").write_text("mine")
+    for line, message in (("a cat out/wav/a.wav |", "would replace an input"), ("b in.wav", "did not write")):
+        (folder / "in.scp").write_text(line)
+        with pytest.raises(UserError, match=message):
+            chime5("enhance --frontend wpe in.scp -o out --run-pipes")
+
+
+@pytest.mark.parametrize("damaged", ["*.npy", "*.npz", "*.json"])
+@pytest.mark.parametrize("size", [0, 20])
+def test_an_empty_or_cut_cache_file_is_made_again(folder, damaged, size):
+    chime5("enhance --frontend beamformit in.wav -o first.wav --cache cache --nj 1")
+    for path in (paths := list(folder.glob(f"cache/*/*/{damaged}"))):
+        path.write_bytes(path.read_bytes()[:size])
+    chime5("enhance --frontend beamformit in.wav -o second.wav --cache cache --nj 1")
+    assert paths and all(path.stat().st_size > 20 for path in paths)
+    np.testing.assert_array_equal(read("first.wav"), read("second.wav"))
+
+
+def test_pruning_leaves_the_users_files_alone(folder):
+    chime5("enhance --frontend wpe in.wav -o out.wav --cache exp/cache --nj 1")
+    theirs = [folder / "exp/cache" / name for name in ("mine/run1/0.npy", "wpe/notes/a.json")]
+    for path in theirs:
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    chime5("cache --prune")
+    assert sorted(path for path in folder.glob("exp/cache/**/*") if path.is_file()) == theirs

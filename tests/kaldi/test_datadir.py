@@ -1,7 +1,9 @@
 import io
+import os
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 
 import kaldiio
 import numpy as np
@@ -108,3 +110,18 @@ def test_a_bad_wav_scp_is_refused(tmp_path, text, cause):
     (tmp_path / "wav.scp").write_text(text)
     with pytest.raises(UserError, match=cause):
         read_wav_scp(tmp_path / "wav.scp")
+
+
+def test_what_the_user_added_or_edited_is_set_aside_when_the_dir_is_made_again(tmp_path, caplog):
+    soundfile.write(tmp_path / "a.wav", np.zeros(16000), 16000)
+    folder, first = tmp_path / "dev", Utterance("a", "a", "one", "a", str(tmp_path / "a.wav"), 0, 0, 1)
+    write_data_dir(folder, [first])
+    for name in ("feats.scp", "text"):
+        (folder / name).write_text("mine")
+        os.utime(folder / name, (2**32, 2**32))
+    write_data_dir(folder, [first])
+    assert (folder / "feats.scp").exists()
+    write_data_dir(folder, [replace(first, text="two")])
+    saved = {path.name: path.read_text() for path in (tmp_path / "dev.saved1").iterdir()}
+    assert saved == {"feats.scp": "mine", "text": "mine"} and "dev.saved1" in caplog.text
+    assert (folder / "text").read_text() == "a two\n" and not (folder / "feats.scp").exists()
