@@ -11,7 +11,7 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 
 mkdir -p -- "$workdir/exp"
 exec 9>>"$workdir/exp/.lock" # `begin` locks it, and it stays locked until this script ends
-recogniser=$(chime5 stage begin "${options[@]}")
+recogniser=$(chime5 stage begin "${options[@]}" 3>&1 >&2)
 if [[ $recogniser == hf:* ]] && ((stop_stage >= 7)); then
   "$root/local/setup.sh" hf
   chime5 stage recogniser "${options[@]}"

@@ -1,5 +1,6 @@
 """`chime5 stage`, which run.sh calls for each part of each stage."""
 
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +43,7 @@ def command(
     """Do one part of the recipe."""
     from steps_py.errors import unknown
     from steps_py.recipe.experiment import Experiment
+    from steps_py.recipe.settings import unused_settings
     from steps_py.recipe.stages import ACTIONS, BEFORE_THE_CORPUS, fetch
     from steps_py.recipe.workspace import Workspace
 
@@ -52,6 +54,9 @@ def command(
     chosen = {key: value for key, value in given.items() if value is not None}
     space = Workspace(workdir.absolute())
     load = partial(Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage)
+    if name == "begin":
+        for reason in unused_settings(load(read=False).recipe, settings):
+            logging.getLogger(__name__).warning(reason)
     if name == "corpus":
         fetch(load(read=False))
     ACTIONS[name](load(read=name not in BEFORE_THE_CORPUS))

@@ -149,6 +149,11 @@ def train_model(
             shutil.rmtree(aside)
         final.rename(aside)
         log.info("The model of other settings or inputs is kept as %s", aside)
+    if stamp(kept := folder / f"{FINAL}.{stages[-1].key[:8]}") == stages[-1].key:
+        log.info("Going back to the model that was kept as %s", kept)
+        shutil.rmtree(final, ignore_errors=True)  # one that was never finished
+        kept.rename(final)
+        return
 
     def run(stage: Stage) -> None:
         log.info("Training %s", folder / stage.name)

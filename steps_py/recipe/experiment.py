@@ -6,7 +6,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from steps_py.config import packaged
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SETS, Corpus, Party
 from steps_py.corpus.read import keep_channels, read_corpus
@@ -70,8 +69,8 @@ class Experiment:
         """
         recipe, catalogue = load_recipe(config, lines, options)
         run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage)
-        if read and config is None and recipe.corpus and run.training_hours > FULL_SIZE_HOURS:
-            recipe, catalogue = load_recipe(packaged("conf/full_size.yaml"), lines, options)
+        if read and recipe.corpus and run.training_hours > FULL_SIZE_HOURS:
+            recipe, catalogue = load_recipe(config, lines, options, full_size=True)
             return replace(run, recipe=recipe, catalogue=catalogue)
         return run
 

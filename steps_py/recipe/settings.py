@@ -148,14 +148,20 @@ class Recipe(FrontendOptions):
         return Runner(nj or all_cores(), self.jobs)
 
 
-def _read_config(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
-    """A config's values, laid over those of the config that it `extends`."""
+def _read_config(path: Path, seen: tuple[Path, ...] = (), *, full_size: bool = False) -> dict[str, Any]:
+    """A config's values, laid over those of the config that it `extends`.
+
+    With `full_size`, a config does not inherit the small models of the default one, unless it is tiny.yaml.
+    """
     shipped = packaged("conf") / path.name
     if not path.exists() and path.parent == Path("conf") and shipped.exists():
         path = shipped
     if path.resolve() in seen:
         raise UserError(f"{path}: extends itself")
     values = read_yaml(path)
+    if full_size and seen and path.resolve() == (packaged("conf") / DEFAULT_CONFIG).resolve():
+        del values["kaldi"]
+    full_size &= path.resolve() != packaged("conf/tiny.yaml").resolve()
     if "extends" not in values:
         base = packaged("conf") / DEFAULT_CONFIG
     elif name := values.pop("extends"):
@@ -166,20 +172,36 @@ def _read_config(path: Path, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
         )
     else:
         return values
-    return merge(_read_config(base, (*seen, path.resolve())), values)
+    return merge(_read_config(base, (*seen, path.resolve()), full_size=full_size), values)
+
+
+def _forced(lines: Iterable[str], options: Mapping[str, Any]) -> dict[str, Any]:
+    """What the command line says, with `--set` and with options such as `--corpus`."""
+    values = assignments(lines)
+    for name, value in options.items():
+        if name in values and not isinstance(value, dict) and str(values[name]) != str(value):
+            raise UserError(f"--set {name} would be ignored, as --{name.replace('_', '-')} is given too")
+    return merge(values, options)
+
+
+def unused_settings(recipe: Recipe, lines: Iterable[str]) -> list[str]:
+    """For each `--set` that the other choices make void, the reason."""
+    void = {"simulation": "--corpus is given"} if recipe.corpus else {}
+    if recipe.asr != "kaldi":
+        void |= dict.fromkeys(["kaldi", "models", "mixes"], "the recogniser is pretrained")
+    return [f"--set {name}.* has no effect: {void[name]}" for name in assignments(lines) if name in void]
 
 
 def load_recipe(
-    config: Path | None, lines: Iterable[str], options: Mapping[str, Any]
+    config: Path | None, lines: Iterable[str], options: Mapping[str, Any], *, full_size: bool = False
 ) -> tuple[Recipe, Catalogue]:
-    values = _read_config(config or packaged("conf") / DEFAULT_CONFIG)
-    return split_options(Recipe, values, merge(assignments(lines), options))
+    default = packaged("conf/full_size.yaml" if full_size else f"conf/{DEFAULT_CONFIG}")
+    values = _read_config(config or default, full_size=full_size)
+    return split_options(Recipe, values, _forced(lines, options))
 
 
 def load_frontends(
     config: Path | None, lines: Iterable[str], options: Mapping[str, Any] | None = None
 ) -> tuple[Recipe, Catalogue]:
     """For commands outside the recipe, where a step has its own defaults unless a config is named."""
-    return split_options(
-        Recipe, _read_config(config) if config else {}, merge(assignments(lines), options or {})
-    )
+    return split_options(Recipe, _read_config(config) if config else {}, _forced(lines, options or {}))

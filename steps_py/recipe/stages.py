@@ -1,5 +1,6 @@
 """What run.sh can ask for. Only run.sh knows the order."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,10 +20,12 @@ if TYPE_CHECKING:
 
 LOCK_DESCRIPTOR = 9
 """run.sh holds exp/.lock open here."""
+ANSWER_DESCRIPTOR = 3
+"""run.sh reads the recogniser here. A plugin may print anything to the standard output."""
 
 
 def begin(run: Experiment) -> None:
-    """Refuse bad options before any work, lock the work folder, and print the recogniser for run.sh."""
+    """Refuse bad options before any work, lock the work folder, and tell run.sh the recogniser."""
     recipe = run.recipe
     trained_on = [part.frontend for parts in recipe.mixes.values() for part in parts]
     run.catalogue.warn_of_unused([run.catalogue.chain(name) for name in (*run.frontends, *trained_on)])
@@ -36,7 +39,7 @@ def begin(run: Experiment) -> None:
         elif recipe.language != "en":
             raise UserError(f"the recipe's lexicon is English: for '{recipe.language}', use --asr hf:MODEL")
     run.space.lock(LOCK_DESCRIPTOR, shared=run.shard is not None)
-    print(recipe.asr)
+    os.write(ANSWER_DESCRIPTOR, recipe.asr.encode())
 
 
 def recogniser(run: Experiment) -> None:

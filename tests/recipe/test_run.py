@@ -125,6 +125,22 @@ def test_edited_mfcc_options_make_a_model_stale(finished, tmp_path, monkeypatch,
         KaldiModel(experiment, model).require()
 
 
+def test_a_setting_changed_and_changed_back_finds_its_model_again(finished):
+    work, final = finished[0], finished[0] / "exp/models/gmm/final"
+    before = (final / "final.mdl").stat().st_mtime_ns
+    run(work, "--stage", 4, "--stop-stage", 4, "--set", "kaldi.gmm.beam=9")
+    assert (final / "final.mdl").stat().st_mtime_ns != before
+    run(work)
+    assert ((final / "final.mdl").stat().st_mtime_ns, rows(work)) == (before, finished[2])
+
+
+def test_a_plugin_that_prints_skips_no_stage(finished, tmp_path):
+    lines = ["print('loading')", "from steps_py.frontend.steps.wpe import Wpe"]
+    (tmp_path / "loud.py").write_text("\n".join(lines))
+    options = ["--set", f"plugins.loud={tmp_path}/loud.py:Wpe", "--set", "loud.taps=5"]
+    assert "== stage 3" in run(finished[0], "--stage", 3, "--stop-stage", 3, *options)
+
+
 def test_a_second_run_in_one_folder_is_refused(finished):
     with (finished[0] / "exp/.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -8,7 +8,7 @@ from steps_py.config import packaged
 from steps_py.errors import UserError
 from steps_py.kaldi.settings import KaldiSettings
 from steps_py.recipe.experiment import Experiment
-from steps_py.recipe.settings import load_recipe
+from steps_py.recipe.settings import load_recipe, unused_settings
 from steps_py.recipe.workspace import Workspace
 
 CLEAN = "frontends: [raw, wpe+mvdr]\nwpe:\n  taps: 12\n"
@@ -72,9 +72,9 @@ def test_refusals(tmp_path, text, message):
         load(tmp_path, text)
 
 
-def test_a_large_corpus_gets_full_size_models_unless_a_config_is_named(tmp_path):
+def test_a_large_corpus_gets_full_size_models_unless_small_ones_are_asked_for(tmp_path):
     def gaussians(hours, config=None):
-        corpus = tmp_path / f"{hours}-{bool(config)}"
+        corpus = tmp_path / f"{hours}-{config and config.stem}"
         entry = {
             "speaker": "P01",
             "words": "yes",
@@ -89,3 +89,19 @@ def test_a_large_corpus_gets_full_size_models_unless_a_config_is_named(tmp_path)
         return run.recipe.kaldi.gmm.gaussians[-1]
 
     assert gaussians(4) == gaussians(6, packaged("conf/mini.yaml")) < gaussians(6) == 100_000
+    for name, text in {"line": "frontends: [gss]", "extending": "extends: mini.yaml"}.items():
+        (tmp_path / f"{name}.yaml").write_text(text)
+        assert gaussians(6, tmp_path / f"{name}.yaml") == 100_000
+    (tmp_path / "sized.yaml").write_text("kaldi: {gmm: {gaussians: [500, 2000, 3000, 5000]}}")
+    assert gaussians(6, tmp_path / "sized.yaml") == 5000 > gaussians(6, packaged("conf/tiny.yaml"))
+
+
+def test_a_setting_that_would_be_ignored_is_refused_or_said():
+    with pytest.raises(UserError, match="--set corpus would be ignored, as --corpus is given too"):
+        load_recipe(None, ["corpus.xx=1"], {"corpus": "here"})
+    lines = ["simulation.seed=1", "kaldi.seed=1", "wpe.taps=5"]
+    assert unused_settings(load_recipe(None, lines, {})[0], lines) == []
+    assert unused_settings(load_recipe(None, lines, {"corpus": "here", "asr": "hf:any"})[0], lines) == [
+        "--set simulation.* has no effect: --corpus is given",
+        "--set kaldi.* has no effect: the recogniser is pretrained",
+    ]
