@@ -1,5 +1,6 @@
 """The one way into a corpus, whatever its format."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ DOWNLOADS_MARKER = ".downloads"
 def _is_the_recipes(folder: Path) -> bool:
     """The work folder may lie inside the corpus, and what the recipe wrote there is no part of it."""
     marks = [".started", DOWNLOADS_MARKER, *[".lock"] * (folder.name == "exp")]
-    return any((folder / mark).exists() for mark in marks)
+    return any((folder / mark).exists() for mark in marks) or bool(re.search(r"\.saved\d+$", folder.name))
 
 
 def _files(path: Path) -> list[Path]:

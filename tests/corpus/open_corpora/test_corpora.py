@@ -2,7 +2,6 @@
 
 import io
 import json
-import tarfile
 import zipfile
 
 import pytest
@@ -13,20 +12,12 @@ from lhotse.recipes.ami import PARTITIONS
 from steps_py.cli.main import group
 from steps_py.errors import UserError
 from steps_py.recipe import experiment
+from tests.corpus.open_corpora.packing import packed
 
 
 def wav(channels=1):
     soundfile.write(file := io.BytesIO(), [[0.0] * channels] * 24000, 8000, format="WAV")
     return file.getvalue()
-
-
-def packed(files):
-    with tarfile.open(fileobj=(packing := io.BytesIO()), mode="w:gz") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return packing.getvalue()
 
 
 def party(folder, session):
@@ -161,7 +152,7 @@ def test_a_smaller_test_set_never_passes_unnoticed(server, tmp_path):
         stage("corpus", tmp_path, "lhotse:ami", "--asr=hf:any")
     server.files[absent] = content
     for name, content in server.files.items():
-        if "ES2011a" in name or name.endswith(".zip"):
+        if "ES2011a.Array" in name or name.endswith(".zip"):
             (tmp_path / "copy").mkdir(exist_ok=True)
             (tmp_path / "copy" / name.rpartition("/")[2]).write_bytes(content)
     assert "Only 1 of the 18 dev meetings." in stage(

@@ -1,27 +1,17 @@
-import io
 import random
 import shutil
 import ssl
 import subprocess
-import tarfile
 
 import pytest
 
 from steps_py.corpus.open_corpora.base import OpenCorpus, archive
 from steps_py.corpus.open_corpora.catalogue import NamedCorpus
 from steps_py.errors import UserError
+from tests.corpus.open_corpora.packing import packed
 
 PATH = "/example.invalid/dev.tar.gz"
 CONTENT = random.Random(0).randbytes(400_000)
-
-
-def packed(files):
-    with tarfile.open(fileobj=(packing := io.BytesIO()), mode="w:gz") as tar:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            tar.addfile(member, io.BytesIO(content))
-    return packing.getvalue()
 
 
 @pytest.fixture
