@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -87,8 +88,10 @@ def write_manifests(corpus: Corpus, folder: Path) -> list[Path]:
                 )
                 for cut in (cut for party in parties for cut in _cuts(party, worn)):
                     recordings.write(cut.recording)
-                    cuts.write(cut)
-                    for supervision in cut.supervisions:
+                    # lhotse's to_dict copies deeply, which takes a minute for all of CHiME-5's supervisions.
+                    dicts = [{k: v for k, v in vars(s).items() if v is not None} for s in cut.supervisions]
+                    cuts.write(replace(cut, supervisions=[]).to_dict() | {"supervisions": dicts})
+                    for supervision in dicts:
                         supervisions.write(supervision)
             written += paths
     return written
