@@ -54,9 +54,10 @@ def command(
     chosen = {key: value for key, value in given.items() if value is not None}
     space = Workspace(workdir.absolute())
     load = partial(Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage)
-    if name == "begin":
-        for reason in unused_settings(load(read=False).recipe, settings):
-            logging.getLogger(__name__).warning(reason)
     if name == "corpus":
         fetch(load(read=False))
-    ACTIONS[name](load(read=name not in BEFORE_THE_CORPUS))
+    run = load(read=name not in BEFORE_THE_CORPUS)
+    if name == "begin":
+        for reason in unused_settings(run.recipe, settings):
+            logging.getLogger(__name__).warning(reason)
+    ACTIONS[name](run)

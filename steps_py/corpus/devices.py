@@ -83,6 +83,11 @@ def named_arrays(groups: Mapping[str, T]) -> dict[str, T]:
     return {f"U{number:02d}": group for number, group in enumerate(groups.values(), 1)}
 
 
+def differ_only_in_numbers(paths: Iterable[Path]) -> bool:
+    """As the files of one array's channels do."""
+    return len({re.sub(r"\d+", "0", str(path)) for path in paths}) == 1
+
+
 def in_numeric_order(paths: Sequence[Path]) -> list[Path]:
     """A shell expands `CH*.wav` as CH1, CH10, CH2. Any other order is the user's own, and is kept."""
 
@@ -93,9 +98,8 @@ def in_numeric_order(paths: Sequence[Path]) -> list[Path]:
         return re.sub(r"[\W_]", "", name)
 
     names = [str(path) for path in paths]
-    alike = len({re.sub(r"\d+", "0", name) for name in names}) == 1
     expanded = names in (sorted(names), sorted(names, key=without_punctuation))  # the C locale, and others
-    return sorted(paths, key=with_numbers) if alike and expanded else list(paths)
+    return sorted(paths, key=with_numbers) if expanded and differ_only_in_numbers(paths) else list(paths)
 
 
 def label_after(recording: str, name: str) -> str | None:

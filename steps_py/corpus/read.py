@@ -62,7 +62,8 @@ def _read(path: Path, sets: list[str], imports: Imports) -> Corpus:
     if kaldi:
         return assemble_all(list_data_dirs(kaldi, sets, imports), imports)
     if transcripts:
-        audio = [file for file in visible_files(root, _is_the_recipes) if file.suffix.lower() in SUFFIXES]
+        beside = files if path.is_dir() else visible_files(root, _is_the_recipes)
+        audio = [file for file in beside if file.suffix.lower() in SUFFIXES]
         return read_folder(root, transcripts, audio, sets, imports)
     raise UserError(
         f"{path}: not a corpus: expected CHiME's audio/ and transcriptions/, lhotse's manifests, a data dir "

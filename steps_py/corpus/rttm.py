@@ -112,10 +112,13 @@ def within(turns: Sequence[RttmTurn], seconds: float, name: str) -> list[RttmTur
 
 
 def recording_named(name: str, recordings: Collection[str]) -> str | None:
-    """The id that is `name`, or else the only one that is but for an ending such as `.ENH` or `.CH1`."""
+    """The id that equals `name`, or else the only one that differs just by an ending such as `.ENH`."""
     name = normalize("NFC", name)
-    alike = [other for other in recordings if _SIGNAL.sub("", other) == _SIGNAL.sub("", name)]
-    return name if name in recordings else alike[0] if len(alike) == 1 else None
+    if name in recordings:
+        return name
+    bare = _SIGNAL.sub("", name)
+    alike = [other for other in recordings if _SIGNAL.sub("", other) == bare]
+    return alike[0] if len(alike) == 1 else None
 
 
 def recording_of(files: Sequence[Path], recordings: Collection[str]) -> str | None:

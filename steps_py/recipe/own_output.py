@@ -8,7 +8,7 @@ from pathlib import Path
 
 import soundfile
 
-from steps_py.corpus.devices import SUFFIXES
+from steps_py.corpus.devices import SUFFIXES, differ_only_in_numbers
 from steps_py.errors import UserError
 from steps_py.files import write_text
 from steps_py.kaldi.datadir import TABLES, write_tables
@@ -26,8 +26,7 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 def check_files(output: Path, delays: Path | None, inputs: Sequence[Path]) -> None:
     """With a word left out, as in `-o CH*.wav`, the shell gives the option the first of the inputs."""
     refuse_overwriting(filter(None, [output, delays]), inputs)
-    patterns = {re.sub(r"\d+", "0", str(path)) for path in (output, *inputs)}
-    if output.exists() and len(patterns) == 1:
+    if output.exists() and differ_only_in_numbers([output, *inputs]):
         raise UserError(
             f"{output}: exists, and is named like another channel of the input; choose another name"
         )
