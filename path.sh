@@ -6,7 +6,7 @@ if [[ ! -x $_chime5_bin/chime5 ]]; then # not a checkout that is set up, so perh
   _chime5_bin='' _chime5_python=${CHIME5_PYTHON:-python3}
 fi
 if _chime5_tools=$("$_chime5_python" -P -c \
-  'from steps_py.tools import bin_folders; print(*(f"{f}:" for f in bin_folders()), sep="")' 2>/dev/null); then
+  'from steps_py.core.tools import bin_folders; print(*(f"{f}:" for f in bin_folders()), sep="")' 2>/dev/null); then
   export PATH=${_chime5_bin:+$_chime5_bin:}$_chime5_tools$PATH
 else
   echo "path.sh: the recipe is not set up yet; run local/setup.sh first" >&2

@@ -11,7 +11,7 @@ import click
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Bench, Comparison, SkippedError
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 NAMES = [name for name in ("wpe", "beamformit", "nmf", "gss", "srmr") if find_spec(f"benchmarks.{name}")]
 _EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)

@@ -15,10 +15,10 @@ import numpy as np
 from scipy.ndimage import binary_closing, find_objects, label
 
 from benchmarks.harness import samples
-from steps_py.audio import Samples, Span
-from steps_py.scoring.pretrained import Recogniser
+from steps_py.asr.pretrained.model import PretrainedModel
+from steps_py.core.audio import Samples, Span
+from steps_py.core.utterances import RATE
 from steps_py.scoring.wer import Counts, count
-from steps_py.utterances import RATE
 
 LABELLER, SECOND_OPINION = "nvidia/parakeet-tdt-0.6b-v3", "openai/whisper-small"
 FRAME = RATE // 100
@@ -63,12 +63,12 @@ def main() -> None:
                 start, end = (max(0, sample - lag(dry, span, heard)) / RATE for sample in span)
                 heads.append(f"{scene.name} 1 {scene.name}-{path.stem} {start:.2f} {end:.2f}")
                 pieces.append(dry[span.start : span.stop])
-    labels = Recogniser(LABELLER).transcribe(pieces)
+    labels = PretrainedModel(LABELLER).transcribe(pieces)
     lines = [f"{head} {text}\n" for head, text in zip(heads, labels, strict=True)]
     (folder / "aira.stm").write_text(
         "".join([f";; Model-labelled by {LABELLER}\n", *lines]), encoding="utf-8"
     )
-    others = Recogniser(SECOND_OPINION, language="es").transcribe(pieces)
+    others = PretrainedModel(SECOND_OPINION, language="es").transcribe(pieces)
     total = sum((count(*pair, "basic") for pair in zip(labels, others, strict=True)), Counts())
     print(f"{len(labels)} utterances, {total.words} words; {SECOND_OPINION} differs on {total.wer:.1f}%")
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.harness import Bench, Comparison, agreement_db, enhance, samples
-from steps_py.config import packaged
-from steps_py.errors import UserError
+from steps_py.core.config import packaged
+from steps_py.core.errors import UserError
 
 
 def _delays(path: Path) -> NDArray[np.int64]:

@@ -19,10 +19,10 @@ from scipy.signal import lfilter, oaconvolve
 
 from benchmarks.harness import samples
 from steps_py import api
-from steps_py.audio import Samples
-from steps_py.corpus.simulate import conversation
-from steps_py.corpus.simulate.librispeech import RecordedVoice, choose_speakers
-from steps_py.utterances import RATE
+from steps_py.core.audio import Samples
+from steps_py.core.utterances import RATE
+from steps_py.simulate import conversation
+from steps_py.simulate.librispeech import RecordedVoice, choose_speakers
 
 Fault = Callable[[Samples, int, np.random.Generator, int], Samples]
 """From a healthy array (D, N), a channel, a generator and the rate, to what that channel gives instead."""
@@ -128,7 +128,7 @@ def _utterances(step: str, x: Samples, party: Party, faulty_channels: str) -> li
 
 
 def main() -> None:
-    from steps_py.scoring.pretrained import Recogniser
+    from steps_py.asr.pretrained.model import PretrainedModel
     from steps_py.scoring.wer import Counts, count
 
     parser = argparse.ArgumentParser(description=__doc__)
@@ -137,7 +137,7 @@ def main() -> None:
     parser.add_argument("--steps", default="mvdr,gss")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    recogniser, heard = Recogniser("nvidia/parakeet-ctc-0.6b"), {}
+    recogniser, heard = PretrainedModel("nvidia/parakeet-ctc-0.6b"), {}
     made = [party._replace(audio=party.audio[:5]) for party in parties(options.data, options.tuning)]
 
     def wer(step: str, faults: dict[int, Fault], channels: list[int], faulty_channels: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.harness import agreement_db, samples
 from benchmarks.sweep import RATE, repeated, turns
 from steps_py import api
-from steps_py.audio import Samples
+from steps_py.core.audio import Samples
 
 CASES = (("wpe", 4), ("wpe", 24), ("rnmf_nmf", 4), ("gss", 4), ("gss", 24), ("pb_chime5", 4))
 

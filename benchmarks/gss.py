@@ -1,6 +1,6 @@
 """The `gss` step against nara_wpe and pb_bss, put together as pb_chime5 does and at its settings.
 
-The party is simulated from real speech and real turn-taking. We separate all of it, file to file. The
+The session is simulated from real speech and real turn-taking. We separate all of it, file to file. The
 reference separates a sample of the utterances, which is scaled up by the audio that it has to fit, and
 its masks and outputs are compared with those of the `pb_chime5` preset. Times are CPU times.
 """
@@ -20,16 +20,19 @@ from nara_wpe.wpe import wpe_v8
 from numpy.typing import NDArray
 
 from benchmarks.harness import Bench, Comparison, agreement_db
-from steps_py.audio import Recording, Span, to_samples
+from steps_py.core.audio import Recording, Span
+from steps_py.core.errors import UserError
+from steps_py.core.jobs import Runner
 from steps_py.corpus.read import read_corpus
-from steps_py.corpus.simulate import SimulationSettings, simulate
-from steps_py.errors import UserError
-from steps_py.frontend.options import FrontendOptions, split_options
-from steps_py.frontend.parts.gss_arrays import guide
-from steps_py.frontend.plain import Enhancer
+from steps_py.frontend.chain import Chain, FrontendOptions, split_options
+from steps_py.frontend.engine import Engine, Request
+from steps_py.frontend.export import export
 from steps_py.frontend.step import Context, Group, Turn
 from steps_py.frontend.steps.gss import Gss
-from steps_py.jobs import Runner
+from steps_py.frontend.steps.gss.microphones import guide
+from steps_py.segments.guide import to_guide
+from steps_py.simulate.build import declare_corpus
+from steps_py.simulate.settings import SimulationSettings
 
 ARRAY = "U01"
 LONGEST_PARTY = 240
@@ -53,7 +56,7 @@ def _import_pb_bss(checkout: Path) -> tuple[Any, Any]:
     return CACGMMTrainer(), beamformer
 
 
-def party(data: Path, seconds: float, scratch: Path) -> tuple[Recording, list[Turn]]:
+def session(data: Path, seconds: float, scratch: Path) -> tuple[Recording, list[Turn]]:
     """The kitchen's array and its turns. The talkers are in that room for the first third."""
     settings = {
         "train": {"parties": 0},
@@ -62,13 +65,16 @@ def party(data: Path, seconds: float, scratch: Path) -> tuple[Recording, list[Tu
         "speech": data / "speech",
         "turns": [data / "transcriptions" / "dev" / "S02.json"],
     }
-    simulate(SimulationSettings.model_validate(settings), scratch / "party", Runner())
+    declare_corpus(SimulationSettings.model_validate(settings), scratch / "party", Runner()).build()
     simulated = read_corpus(scratch / "party").sets["dev"][0]
     audio = simulated.arrays[ARRAY]
-    spans = [Span(*(to_samples(t, audio.rate) for t in e.array_times[ARRAY])) for e in simulated.entries]
-    return audio, [
-        Turn(e.id, e.speaker, {ARRAY: span}) for e, span in zip(simulated.entries, spans, strict=True)
-    ]
+    return audio, to_guide(simulated.segments, {ARRAY: audio})
+
+
+def _separate_to_files(chain: Chain, audio: Recording, turns: list[Turn], folder: Path) -> None:
+    with Engine(scratch=folder).run(chain, [Request({ARRAY: audio}, turns)]) as result:
+        for name, signal in result.outputs[0].items():
+            export(signal, folder / f"{name}.wav")
 
 
 def _target(group: Group) -> tuple[str, Span]:
@@ -111,7 +117,8 @@ def _stage_agreement(
     """The mean difference of the masks, and the outputs' agreement in dB when we use their masks."""
     window, (speaker, span) = group.reach[ARRAY], _target(group)
     Y = preset.dereverberated(audio.read(window), audio.rate)
-    speakers, masks = preset.masks(Y, guide(group, window), [audio.channels], audio.rate)
+    speakers, activity = preset.activity(guide(group, window), Y.shape[-1], audio.rate)
+    masks = preset.masks(Y, activity, [audio.channels], Context())
     ours = preset.utterance(Y, their_masks, speakers.index(speaker), span, audio.rate)
     return abs(masks - their_masks).mean(), agreement_db(ours, theirs)
 
@@ -128,9 +135,9 @@ def _size(groups: Sequence[Group]) -> int:
 
 def run(bench: Bench) -> list[Comparison]:
     peer = _import_pb_bss(bench.need("pb-bss"))
-    audio, turns = party(bench.need("data"), max(60, min(bench.seconds, LONGEST_PARTY)), bench.scratch)
+    audio, turns = session(bench.need("data"), max(60, min(bench.seconds, LONGEST_PARTY)), bench.scratch)
     _, catalogue = split_options(FrontendOptions, {}, {})
-    default = partial(Enhancer(catalogue.chain("gss")).separate_files, {ARRAY: audio}, turns, bench.scratch)
+    default = partial(_separate_to_files, catalogue.chain("gss"), audio, turns, bench.scratch)
     our_seconds = min(_cpu(default)[0] for _ in range(bench.repeats))
 
     preset = catalogue.chain("pb_chime5").links[-1].step

@@ -14,8 +14,8 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.gss import ARRAY, party
-from steps_py.audio import Recording, Span, write_audio
+from benchmarks.gss import ARRAY, session
+from steps_py.core.audio import Recording, Span, write_audio
 from steps_py.frontend.step import Context, Turn
 from steps_py.frontend.steps.gss import Gss
 
@@ -38,7 +38,7 @@ def main(data: Path) -> None:
     # Each part has a fresh process, so that each peak is its own.
     pool = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
     with TemporaryDirectory(prefix="chime5-benchmarks-") as folder, pool:
-        audio, turns = pool.submit(party, data, 3 * SECONDS, Path(folder)).result()
+        audio, turns = pool.submit(session, data, 3 * SECONDS, Path(folder)).result()
         x, arrays = audio.read(Span(0, SECONDS * audio.rate)), {}
         for n in range(6):
             noise = np.random.default_rng(n).standard_normal(x.shape, np.float32) * (0.01 * x.std())

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steps_py.audio import Recording, Span, to_samples, write_audio
-from steps_py.errors import UserError
-from steps_py.frontend.options import FrontendOptions, split_options
-from steps_py.frontend.plain import Enhancer
+from steps_py.core.audio import Recording, Span, to_samples, write_audio
+from steps_py.core.errors import UserError
+from steps_py.frontend.chain import FrontendOptions, split_options
+from steps_py.frontend.engine import Engine
+from steps_py.recipe import own_audio
 
 
 class SkippedError(Exception):
@@ -105,7 +106,9 @@ def enhance(
 ) -> None:
     """File to file, as `chime5 enhance --nj 1` does it."""
     _, catalogue = split_options(FrontendOptions, {}, settings)
-    Enhancer(catalogue.chain(chain)).enhance_file(Recording.open(recording.paths), output, delays)
+    own_audio.enhance(
+        own_audio.Arguments(catalogue.chain(chain), recording.paths, output, delays=delays), Engine()
+    )
 
 
 def samples(path: Path) -> NDArray[np.float32]:

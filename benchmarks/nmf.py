@@ -8,13 +8,13 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks.harness import Bench, Comparison, SkippedError
-from steps_py.audio import Recording, Span
-from steps_py.corpus.devices import audio_files
-from steps_py.corpus.simulate.librispeech import read_mono
+from steps_py.core.audio import Recording, Span
+from steps_py.core.devices import audio_files
+from steps_py.core.utterances import RATE
 from steps_py.dsp import nmf
 from steps_py.dsp.stft import Stft
-from steps_py.reverb.material import Noise, reverberate
-from steps_py.utterances import RATE
+from steps_py.reverb_nmf.material import Noise, reverberate
+from steps_py.simulate.librispeech import read_mono
 
 SECONDS, BASES, PEER_ITERATIONS = 120, 200, 200
 

@@ -5,16 +5,18 @@ from pathlib import Path
 
 import click
 
-from steps_py.config import parse
+from steps_py.asr.kaldi.commands import ExpDir
+from steps_py.asr.kaldi.gmm import declare_gmm
+from steps_py.asr.kaldi.lang import declare_lang, evaluate
+from steps_py.asr.kaldi.model import FINAL
+from steps_py.asr.kaldi.phases import Training
+from steps_py.asr.kaldi.settings import KaldiSettings
+from steps_py.core.config import parse
+from steps_py.core.jobs import Runner
+from steps_py.corpus.cuts import worn_cuts
 from steps_py.corpus.read import read_corpus
-from steps_py.corpus.select import worn_segments
-from steps_py.corpus.transcripts import read_rows, to_entries
-from steps_py.jobs import Runner
-from steps_py.kaldi.commands import Bench
-from steps_py.kaldi.gmm import train_gmm
-from steps_py.kaldi.lang import evaluate, prepare_lang
-from steps_py.kaldi.model import FINAL
-from steps_py.kaldi.settings import KaldiSettings
+from steps_py.scoring.normalisers import training_text
+from steps_py.segments.transcripts import read_rows, to_segments
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 BRIEF = {"iterations": [8, 1, 1, 1], "gaussians": [500, 1, 1, 1], "mono_utterances": 500}
@@ -23,7 +25,11 @@ BRIEF = {"iterations": [8, 1, 1, 1], "gaussians": [500, 1, 1, 1], "mono_utteranc
 
 def read_texts(folder: Path) -> list[str]:
     files = sorted(folder.glob("*.json"))
-    return [entry.text for path in files for entry in to_entries(read_rows(path), (), False, Counter())]
+    return [
+        training_text(segment.words)
+        for path in files
+        for segment in to_segments(read_rows(path), (), False, Counter())
+    ]
 
 
 @click.command()
@@ -37,19 +43,19 @@ def main(transcriptions: Path, out: Path, corpus: Path | None) -> None:
     for vocabulary in ("training", "cmudict"):
         settings = parse(KaldiSettings, {"lang": {"vocabulary": vocabulary}, "gmm": BRIEF})
         lang = out / vocabulary
-        prepare_lang(train, settings, lang)
+        declare_lang(train, settings, lang).build()
         fit = evaluate(lang, dev)
         print(
             f"{vocabulary}: {fit.unknown} of {fit.words} dev words unknown ({fit.unknown_rate:.2%}), "
             f"perplexity {fit.perplexity:.1f}"
         )
     if corpus:
-        parties = read_corpus(corpus, ["train"]).sets["train"]
-        worn = [segment.worn() for party in parties for segment in worn_segments(party, test=False)]
-        train_gmm(worn, lang, settings, out / "gmm", out / "features", Runner())
-        bench = Bench(out / "gmm" / FINAL)
-        bench.run("sizes", "tree-info tree\nfstinfo --test_properties=false graph/HCLG.fst")
-        for line in (bench.folder / "log/sizes.log").read_text().splitlines():
+        sessions = read_corpus(corpus).sets["train"]
+        worn = [cut.recorded() for session in sessions for cut in worn_cuts(session)]
+        declare_gmm(Training(worn, lang, settings, out / "features", Runner()), out / "gmm").build()
+        exp = ExpDir(out / "gmm" / FINAL)
+        exp.run("sizes", "tree-info tree\nfstinfo --test_properties=false graph/HCLG.fst")
+        for line in (exp.folder / "log/sizes.log").read_text().splitlines():
             if line.startswith(("num-pdfs", "# of states", "# of arcs")):
                 print(" ".join(line.split()))
 

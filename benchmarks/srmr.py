@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import soundfile
 
 from benchmarks.harness import Bench, Comparison, SkippedError
-from steps_py.audio import Recording
+from steps_py.core.audio import Recording
 from steps_py.scoring.srmr import srmr_of
 
 SECONDS = 60

@@ -2,8 +2,8 @@
 
     python benchmarks/standin.py TRANSCRIPTS FOLDER
 
-TRANSCRIPTS is a folder of real CHiME-5 transcripts, `<set>/<party>.json`. Parties that it lacks get the
-transcript of another, under their own name and talkers. The audio is silent and sparse: 20 parties of
+TRANSCRIPTS is a folder of real CHiME-5 transcripts, `<set>/<session>.json`. Parties that it lacks get the
+transcript of another, under their own name and talkers. The audio is silent and sparse: 20 sessions of
 2.5 hours or more that take no room on disk. It tests the plumbing, and no WER from it means anything.
 """
 
@@ -18,12 +18,12 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+from steps_py.core.files import write_text
+from steps_py.core.utterances import RATE
 from steps_py.corpus.chime import KINECT_CHANNELS
 from steps_py.corpus.manifests import write_manifests
 from steps_py.corpus.read import read_corpus
-from steps_py.corpus.times import parse_time
-from steps_py.files import write_text
-from steps_py.utterances import RATE
+from steps_py.segments.times import parse_time
 
 FIRST_TALKERS = {
     "train": {3: 9, 4: 9, 5: 13, 6: 13, 7: 17, 17: 17, 8: 21, 16: 21}
@@ -47,43 +47,43 @@ def write_sparse_wav(path: Path, seconds: float, channels: int = 1, rate: int = 
         file.truncate(len(header) + size)
 
 
-def _renamed(rows: list[dict[str, Any]], party: str, first: int) -> list[dict[str, Any]]:
+def _renamed(rows: list[dict[str, Any]], session: str, first: int) -> list[dict[str, Any]]:
     talkers = sorted({row["speaker"] for row in rows if "speaker" in row})
     names = {talker: f"P{first + n:02d}" for n, talker in enumerate(talkers)}
     for row in rows:
-        row["session_id"] = party
+        row["session_id"] = session
         if "speaker" in row:
             row["speaker"] = names[row["speaker"]]
         for key in ("start_time", "end_time"):
-            row[key] = {names.get(k, k): t for k, t in row[key].items() if (party, k) not in MISSING_ARRAYS}
+            row[key] = {names.get(k, k): t for k, t in row[key].items() if (session, k) not in MISSING_ARRAYS}
     return rows
 
 
-def write_party(root: Path, name: str, party: str, rows: list[dict[str, Any]]) -> None:
+def write_party(root: Path, name: str, session: str, rows: list[dict[str, Any]]) -> None:
     """The transcript, and silence for every array that it has times for and for every talker."""
-    write_text(root / "transcriptions" / name / f"{party}.json", json.dumps(rows, indent=4))
+    write_text(root / "transcriptions" / name / f"{session}.json", json.dumps(rows, indent=4))
     ends = {
         device: max(parse_time(row["end_time"][device]) for row in rows) for device in rows[0]["end_time"]
     }
     seconds, audio = max(SECONDS, *ends.values()) + 1, root / "audio" / name
     for array in (device for device in ends if device.startswith("U")):
-        length = ends["original"] - ENDS_EARLY[party, array] if (party, array) in ENDS_EARLY else seconds
+        length = ends["original"] - ENDS_EARLY[session, array] if (session, array) in ENDS_EARLY else seconds
         for channel in range(1, KINECT_CHANNELS + 1):
-            write_sparse_wav(audio / f"{party}_{array}.CH{channel}.wav", length)
+            write_sparse_wav(audio / f"{session}_{array}.CH{channel}.wav", length)
     for talker in {row["speaker"] for row in rows if "speaker" in row}:
-        write_sparse_wav(audio / f"{party}_{talker}.wav", seconds, 2)
+        write_sparse_wav(audio / f"{session}_{talker}.wav", seconds, 2)
 
 
 def make_standin(transcripts: Path, root: Path) -> None:
-    for name, parties in FIRST_TALKERS.items():
+    for name, sessions in FIRST_TALKERS.items():
         real = {path.stem: path for path in sorted((transcripts / name).glob("*.json"))}
-        whole = [path for party, path in real.items() if party not in dict(MISSING_ARRAYS)]
+        whole = [path for session, path in real.items() if session not in dict(MISSING_ARRAYS)]
         if not whole:
-            sys.exit(f"{transcripts / name}: holds no transcript of a party with all six arrays")
-        for (number, first), spare in zip(parties.items(), cycle(whole)):
-            party = f"S{number:02d}"
-            rows = json.loads(real.get(party, spare).read_text(encoding="utf-8"))
-            write_party(root, name, party, _renamed(rows, party, first))
+            sys.exit(f"{transcripts / name}: holds no transcript of a session with all six arrays")
+        for (number, first), spare in zip(sessions.items(), cycle(whole)):
+            session = f"S{number:02d}"
+            rows = json.loads(real.get(session, spare).read_text(encoding="utf-8"))
+            write_party(root, name, session, _renamed(rows, session, first))
 
 
 def main() -> None:
@@ -101,7 +101,8 @@ def main() -> None:
     start = time.process_time()
     corpus = read_corpus(root)
     report(
-        f"read {sum(len(p.entries) for parties in corpus.sets.values() for p in parties):,} entries", start
+        f"read {sum(len(p.transcript) for sessions in corpus.sets.values() for p in sessions):,} segments",
+        start,
     )
     start = time.process_time()
     with tempfile.TemporaryDirectory() as folder:

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.harness import samples
 from steps_py import api
-from steps_py.audio import Samples, write_audio
+from steps_py.core.audio import Samples, write_audio
 
 RATE = 16000
 STEPS = ("wpe", "beamformit", "mvdr", "nmf", "rnmf", "rnmf_nmf", "gss")

@@ -7,7 +7,7 @@ from nara_wpe.utils import istft, stft
 from nara_wpe.wpe import wpe_v8
 
 from benchmarks.harness import Bench, Comparison, agreement_db, enhance, samples
-from steps_py.audio import Recording, Samples, Span, to_samples, write_audio
+from steps_py.core.audio import Recording, Samples, Span, to_samples, write_audio
 from steps_py.frontend.steps.wpe import Wpe
 
 

@@ -1,5 +1,5 @@
-# The default run: small models on the built-in corpus. Other configs start from this one.
-extends: null
+# The default run: every front end on the built-in corpus. Other configs start from this one.
+extends: small_models.yaml
 sets: auto # dev, or eval in a corpus that has no dev
 frontends:
   - raw
@@ -31,34 +31,6 @@ mixes:
     - {device: array, ratio: 1}
   gss:
     - {device: array, ratio: 1, frontend: gss}
-
-kaldi:
-  lang: {vocabulary: training, word_positions: false}
-  gmm:
-    leaves: [300, 400, 500]
-    gaussians: [500, 2000, 3000, 4000]
-    iterations: [16, 10, 10, 10]
-    realignments: 1
-    mono_utterances: 600
-  tdnn:
-    layers: [[0], [-1, 0, 1], [-1, 0, 1], [-3, 0, 3], [-3, 0, 3], [-6, -3, 0]]
-    dim: 192
-    bottleneck: 0
-    l2: 0.02
-    leaves: 300
-    lattice_beam: 0
-    phone_lm_states: 0
-    epochs: 2
-    learning_rate: [0.004, 0.0004]
-    jobs: [1, 2]
-    frames_per_job: 250000
-    minibatch: 32
-    ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
-  decode:
-    first_pass: {beam: 8, lattice_beam: 2, max_active: 60}
-    gmm: {beam: 11, lattice_beam: 3, max_active: 250}
-    tdnn: {beam: 12, lattice_beam: 4, max_active: 600}
-    lm_weights: [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
 
 scoring:
   baseline: beamformit

@@ -10,6 +10,7 @@ models:
   tdnn: {kind: tdnn, mix: baseline, aligner: gmm, frontends: [worn, gss]}
 
 kaldi:
+  lang: {vocabulary: training, word_positions: false}
   gmm: {leaves: [100, 100, 100], gaussians: [200, 200, 200, 200], iterations: [8, 3, 3, 3], realignments: 1}
   tdnn:
     layers: [[0], [-1, 0, 1], [-3, 0, 3]]

@@ -1,12 +1,14 @@
 # shellcheck shell=bash disable=SC2034
-# Sourced by run.sh: takes the stage numbers out of its arguments, and leaves the rest in `options`.
+# Sourced by run.sh: takes the stages out of its arguments, and leaves the rest in `options`.
+
+stages=$(dirname -- "${BASH_SOURCE[0]}")/stages.txt
 
 usage() {
   cat <<'END'
 Usage: ./run.sh [OPTIONS]
 
-  --stage N, --stop-stage M  0 corpus, 1 data dirs, 2 enhance, 3 lexicon and LM, 4 GMM, 5 TDNN,
-                             6 retrain, 7 decode, 8 score. Finished work is never redone.
+  --stage N, --stop-stage M  The first and the last stage, by number or name. Finished work is
+                             never redone.
   --config FILE              Settings. Default: conf/mini.yaml.
   --corpus DIR               CHiME's layout, lhotse manifests, Kaldi data dirs, or recordings with
                              a transcript. Default: a simulated corpus.
@@ -21,7 +23,10 @@ Usage: ./run.sh [OPTIONS]
   --norm NAME                The text normaliser: kaldi, english or basic. Default: the recogniser's.
   --nj K                     Jobs at a time. Default: all cores.
   --shard J/N                With --stage 2 or 6: enhance only that share, into the cache.
+
+Stages:
 END
+  sed 's/^/  /' "$stages"
 }
 
 refuse() {
@@ -29,7 +34,25 @@ refuse() {
   exit 2
 }
 
-stage=0 stop_stage=8 workdir=. shard='' options=()
+# From a stage's name, or from a number, which is passed on as it is.
+stage_number() {
+  local number name
+  [[ $1 =~ ^[0-9]+$ ]] && echo $((10#$1)) && return
+  while read -r number name _; do
+    [[ $name == "$1" ]] && echo "$number" && return
+  done <"$stages"
+  refuse "--stage or --stop-stage takes a number or the name of a stage, not '$1'; see --help"
+}
+
+# Whether the stage of this name is to run. If so, its heading is printed.
+due() {
+  local number title
+  read -r number _ title < <(grep "^[0-9]* $1 " "$stages")
+  ((stage <= number && number <= stop_stage)) && echo "== stage $number: $title"
+}
+
+last_stage=$(stage_number score)
+stage=0 stop_stage=$last_stage workdir=. shard='' options=()
 while (($#)); do
   case $1 in
   -h | --help) usage && exit 0 ;;
@@ -44,22 +67,22 @@ while (($#)); do
   esac
   shift
   case $name in
-  --stage | --stop-stage | --stop_stage) [[ $value =~ ^[0-9]+$ ]] || refuse "$name takes a number, not '$value'" ;;
+  --stage) stage=$(stage_number "$value") ;;
+  --stop-stage | --stop_stage) stop_stage=$(stage_number "$value") ;;
   *) options+=("$name=$value") ;;
   esac
   case $name in
-  --stage) stage=$((10#$value)) ;;
-  --stop-stage | --stop_stage) stop_stage=$((10#$value)) ;;
   --workdir) workdir=$value ;;
   --shard) shard=$value ;;
   esac
 done
 [[ -n $workdir ]] || refuse "--workdir is empty"
 
-((stage <= 8)) || refuse "--stage $stage: the last stage is 8"
+((stage <= last_stage)) || refuse "--stage $stage: the last stage is $last_stage"
 ((stage <= stop_stage)) || refuse "--stage $stage comes after --stop-stage $stop_stage"
 if [[ -n $shard ]]; then
-  ((stage == 2 || stage == 6)) || refuse "--shard needs --stage 2 or --stage 6"
+  ((stage == $(stage_number enhance) || stage == $(stage_number retrain))) ||
+    refuse "--shard needs --stage 2 (enhance) or --stage 6 (retrain)"
   stop_stage=$stage
 fi
 options+=("--workdir=$workdir" "--stop-stage=$stop_stage")

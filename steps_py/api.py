@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from steps_py.audio import ArraySource, Samples, Span, check_limits, to_samples
-from steps_py.errors import UserError
-from steps_py.frontend.options import FrontendOptions, split_options
-from steps_py.frontend.plain import Enhancer
-from steps_py.frontend.step import Turn
+from steps_py.core.audio import ArraySource, Samples, Span, check_limits
+from steps_py.core.errors import UserError
+from steps_py.core.segment import Segment
+from steps_py.frontend.chain import Chain, FrontendOptions, split_options
+from steps_py.frontend.engine import Engine, Request
+from steps_py.segments.guide import to_guide
 
 __all__ = ["UserError", "enhance", "separate"]
 
@@ -23,11 +24,11 @@ def enhance(
     `settings` is laid out like a config file: `{"wpe": {"taps": 12}, "device": "cuda"}`.
     The result is float32 (channels, N), with one channel after a beamformer.
     """
-    enhancer, source = _enhancer(frontend, settings), _source(samples, rate)
-    if enhancer.chain.separates:
+    (chain, engine), source = _prepare(frontend, settings), _source(samples, rate)
+    if chain.separates:
         raise UserError(f"{frontend} needs to know who speaks when: call separate()")
-    with enhancer.enhanced("samples", source) as output:
-        return output.read(Span(0, output.length))
+    with engine.run(chain, [Request({"samples": source})]) as result:
+        return result.outputs[0]["samples"].read(Span(0, source.length))
 
 
 def separate(
@@ -38,23 +39,25 @@ def separate(
     settings: Mapping[str, Any] | None = None,
 ) -> list[Samples]:
     """One float32 signal (N,) for each turn (speaker, start, end), with times in seconds."""
-    enhancer, source = _enhancer(frontend, settings), _source(samples, rate)
-    if not enhancer.chain.separates:
+    (chain, engine), source = _prepare(frontend, settings), _source(samples, rate)
+    if not chain.separates:
         raise UserError(f"{frontend} does not separate talkers: call enhance()")
-    guide = []
-    for n, (speaker, start, end) in enumerate(turns):
-        span = Span(to_samples(start, rate), to_samples(end, rate))
-        if start < 0 or span.clip(Span(0, source.length)).size == 0:
-            raise UserError(
-                f"turn {n} ({start} to {end} s) is not within the {source.length / rate:g} s of audio"
-            )
-        guide.append(Turn(str(n), str(speaker), {"samples": span}))
-    return [signal for _, signal in enhancer.separated({"samples": source}, guide)]
+    arrays, whole = {"samples": source}, Span(0, source.length)
+    segments = [Segment(str(speaker), start, end, id=str(n)) for n, (speaker, start, end) in enumerate(turns)]
+    for segment in segments:
+        if segment.start < 0 or Span.of_seconds(*segment.time, rate).clip(whole).size == 0:
+            times, seconds = f"{segment.start} to {segment.end} s", source.length / rate
+            raise UserError(f"turn {segment.id} ({times}) is not within the {seconds:g} s of audio")
+    with engine.run(chain, [Request(arrays, to_guide(segments, arrays))]) as result:
+        signals = (result.outputs[0][segment.id] for segment in segments)
+        return [signal.read(Span(0, signal.length))[0] for signal in signals]
 
 
-def _enhancer(frontend: str, settings: Mapping[str, Any] | None) -> Enhancer:
+def _prepare(frontend: str, settings: Mapping[str, Any] | None) -> tuple[Chain, Engine]:
     options, catalogue = split_options(FrontendOptions, {}, settings or {})
-    return Enhancer(catalogue.chain(frontend), device=options.device)
+    chain = catalogue.chain(frontend)
+    catalogue.warn_of_unused([chain])
+    return chain, Engine(device=options.device)
 
 
 def _source(samples: ArrayLike, rate: int) -> ArraySource:

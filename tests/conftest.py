@@ -1,7 +1,14 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
+
+from steps_py.core.segment import Segment
+from steps_py.core.utterances import Hypotheses, Utterance
+from steps_py.scoring import wer
+from steps_py.scoring.results import Decoded, System
 
 
 @pytest.fixture(scope="session")
@@ -17,9 +24,58 @@ def shared():
 @pytest.fixture
 def slurm():
     """Two tasks on the private Slurm of local/slurm.sh. Tests never use a real cluster's queue."""
-    from steps_py.jobs import JobSettings, Runner
+    from steps_py.core.job_settings import JobSettings
+    from steps_py.core.jobs import Runner
 
     if not os.environ.get("CHIME5_TEST_SLURM"):
         stop = pytest.fail if os.environ.get("CHIME5_REQUIRE_SLURM") else pytest.skip
         stop("needs Slurm: run the tests under local/slurm.sh")
     return Runner(2, JobSettings(backend="slurm"))
+
+
+@pytest.fixture(scope="session")
+def total_of():
+    """Scores two mappings from utterance ids to words."""
+
+    def total_of(references, hypotheses, *origin):
+        sides = (
+            [Segment("", 0, 0, words, name) for name, words in texts.items()]
+            for texts in (references, hypotheses)
+        )
+        return wer.total(wer.score(*sides, *origin))
+
+    return total_of
+
+
+@pytest.fixture
+def decoded(tmp_path):
+    """Makes a decode of 24 utterances of one sentence. `wrong(n)` is how many of the nth's words are lost."""
+    path = tmp_path / "party.wav"
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.1, 0.1, 16000 * 3), 16000)
+
+    def make(frontend, wrong, *, set="dev", model="gmm", cpu=None, text="could you pass the salt"):
+        rooms, overlaps = ("kitchen", "dining", "living"), (0, 0.2, 0.5, 1)
+        reference = [
+            Segment(
+                "P01",
+                n,
+                n + 1,
+                text,
+                f"u{n:02}",
+                ("S07", "S08")[n // 12],
+                room=rooms[n % 3],
+                overlap=overlaps[n % 4],
+            )
+            for n in range(24)
+        ]
+        heard = [
+            Utterance(f"{frontend}-{n}", "P01", text, "party", str(path), 0, n / 24, n / 24 + 1, segment)
+            for n, segment in enumerate(reference)
+        ]
+        words = {
+            weights: [" ".join(text.split()[lost(n) :]) for n in range(24)]
+            for weights, lost in (wrong if isinstance(wrong, dict) else {None: wrong}).items()
+        }
+        return Decoded(System(set, frontend, model, cpu, 100), reference, Hypotheses(heard, words))
+
+    return make

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Comparison
-from steps_py.audio import write_audio
+from steps_py.core.audio import write_audio
 
 
 def command(*arguments):

@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from steps_py.audio import Span
-from steps_py.config import parse
+from steps_py.core.audio import Span
+from steps_py.core.config import parse
+from steps_py.core.jobs import Runner
 from steps_py.corpus.read import read_corpus
-from steps_py.corpus.simulate import SimulationSettings, simulate
-from steps_py.jobs import Runner
+from steps_py.scoring.normalisers import training_text
+from steps_py.simulate.build import declare_corpus
+from steps_py.simulate.settings import SimulationSettings
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
@@ -23,7 +25,9 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs") / "CHiME5"
     one = {"parties": 1, "seconds": 18}
-    simulate(parse(SimulationSettings, {"train": one, "dev": one, "eval": one}), folder, Runner(2))
+    declare_corpus(
+        parse(SimulationSettings, {"train": one, "dev": one, "eval": one}), folder, Runner(2)
+    ).build()
     return folder
 
 
@@ -36,10 +40,12 @@ def desk(corpus, tmp_path):
         (tmp_path / script).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / script).write_text(f'#!/bin/sh\nexec "$CHECKOUT/{script}" "$@"\n')
         (tmp_path / script).chmod(0o755)
-    (party,) = read_corpus(corpus).sets["dev"]
-    samples = party.arrays["U01"].read(Span(0, 12 * 16000)).T
+    (session,) = read_corpus(corpus).sets["dev"]
+    samples = session.arrays["U01"].read(Span(0, 12 * 16000)).T
     turns = [
-        (e.speaker, *e.array_times["U01"], e.text) for e in party.entries if e.array_times["U01"][1] < 12
+        (e.speaker, *e.array_times["U01"], training_text(e.words))
+        for e in session.transcript
+        if e.array_times["U01"][1] < 12
     ]
     (tmp_path / "recordings").mkdir()
     soundfile.write(tmp_path / "recordings/meeting.wav", samples, 16000)

@@ -37,7 +37,8 @@ def checkout(tmp_path, monkeypatch):
     shutil.copy(ROOT / "path.sh", folder)
     (folder / "steps_py/cli").mkdir(parents=True)
     (folder / "steps_py/cli/main.py").write_text("import torch\ndef main(): print(torch.VERSION)")
-    (folder / "steps_py/tools.py").write_text("def bin_folders(): return []")
+    (folder / "steps_py/core").mkdir()
+    (folder / "steps_py/core/tools.py").write_text("def bin_folders(): return []")
     (folder / "requirements.txt").write_text("torch==1\n")
     for version in "12":
         make_wheel(tmp_path / "wheels", "torch", version)
@@ -66,7 +67,7 @@ def test_set_up_happens_once_and_again_when_requirements_change(checkout):
     checkout = checkout.rename(checkout.with_name("moved"))
     assert start(checkout).communicate() == ("1\n", "")
 
-    (checkout / "requirements.txt").write_text("torch==3\n")
+    (checkout / "requirements.txt").write_text("torch==1\nabsent==1\n")
     printed, said = start(checkout).communicate()
     assert not printed and "pip could not install" in said
 
@@ -122,7 +123,7 @@ def test_the_wheel_carries_the_recipe(tmp_path):
     share = site / "steps_py/share"
     wanted = [*ROOT.glob("conf/*"), *ROOT.glob("local/*.sh"), ROOT / "egs/chime5/published.yaml"]
     assert all((share / path.relative_to(ROOT)).is_file() for path in wanted)
-    assert (site / "steps_py/scoring/report/page.html").is_file()
+    assert (site / "steps_py/report/page.html").is_file()
 
     command = [tmp_path / "env/bin/chime5", "run", "--stage=8", "--frontends=raw"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

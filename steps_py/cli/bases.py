@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from steps_py.cli.options import PATH
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 
 @click.command("learn-bases")
@@ -24,10 +24,10 @@ def command(inputs: tuple[Path, ...], output: Path, settings: tuple[str, ...]) -
     IN... are audio files or folders of them; first channels are used. Give the result to a step with
     --set rnmf_nmf.speech_bases=FILE.npz or --set rnmf_nmf.noise_bases=FILE.npz.
     """
-    from steps_py.audio import Recording
-    from steps_py.config import assignments, parse
-    from steps_py.corpus.devices import audio_files
-    from steps_py.frontend.parts.bases import Learning
+    from steps_py.core.audio import Recording
+    from steps_py.core.config import assignments, parse
+    from steps_py.core.devices import audio_files
+    from steps_py.frontend.steps.nmf_family.bases import Learning
 
     learning = parse(Learning, assignments(settings))
     if output.suffix != ".npz":

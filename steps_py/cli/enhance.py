@@ -49,8 +49,8 @@ def command(
 
     IN... is a multi-channel file, a file for each channel, or a Kaldi wav.scp for a batch.
     """
-    from steps_py.frontend.plain import Enhancer
-    from steps_py.recipe.own_audio import Request, enhance
+    from steps_py.frontend.engine import Engine
+    from steps_py.recipe.own_audio import Arguments, enhance
     from steps_py.recipe.settings import load_frontends
 
     implied = ["gss.arrays=all"] if arrays > 1 else []
@@ -59,8 +59,8 @@ def command(
     )
     chain = catalogue.chain(frontend)
     catalogue.warn_of_unused([chain])
-    enhancer = Enhancer(chain, chosen.runner(nj), chosen.device, cache, _SUBTYPES[bits])
-    enhance(
-        enhancer,
-        Request(inputs, output, rttm, arrays, delays, run_pipes or chosen.run_pipes, shard, chosen.channels),
+    pipes = run_pipes or chosen.run_pipes
+    given = Arguments(
+        chain, inputs, output, rttm, arrays, delays, pipes, shard, chosen.channels, _SUBTYPES[bits]
     )
+    enhance(given, Engine(chosen.runner(nj), chosen.device, cache))

@@ -8,7 +8,7 @@ import sys
 import click
 
 from steps_py.cli import bases, cache, enhance, measure, reverb, run, score, stage, steps
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

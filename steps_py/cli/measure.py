@@ -40,7 +40,7 @@ def command(inputs: tuple[Path, ...], ref: Path | None, normalised: bool, as_jso
 def _measure(path: Path, reference: Path | None, normalised: bool) -> dict[str, float]:
     import numpy as np
 
-    from steps_py.audio import Recording
+    from steps_py.core.audio import Recording
     from steps_py.scoring.cd import frame_distances
     from steps_py.scoring.srmr import srmr_of
 

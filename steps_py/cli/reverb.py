@@ -44,10 +44,10 @@ def command(
 
     Synthetic voices, simulated rooms and simulated noise stand in for any input that is not given.
     """
-    from steps_py.jobs import Runner, all_cores
-    from steps_py.reverb.experiment import Experiment
+    from steps_py.core.jobs import Runner, all_cores
+    from steps_py.reverb_nmf.experiment import ReverbExperiment
 
     noises = {"steady": steady_noise, "unsteady": unsteady_noise}
-    experiment = Experiment(speech, rirs, noises, speakers, tuple(sorted(set(snr))), tuning)
+    experiment = ReverbExperiment(speech, rirs, noises, speakers, tuple(sorted(set(snr))), tuning)
     click.echo(experiment.run(output, Runner(nj or all_cores())))
     click.echo(f"The tables and figures are in {output}")

@@ -11,7 +11,7 @@ import click
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def command(arguments: tuple[str, ...]) -> None:
     """Run the recipe: the packaged run.sh."""
-    from steps_py.config import packaged
+    from steps_py.core.config import packaged
 
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     environment = os.environ | {"CHIME5_PYTHON": sys.executable, "PATH": path}

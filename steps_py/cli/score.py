@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from steps_py.cli.options import PATH
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 if TYPE_CHECKING:
     from steps_py.scoring.normalisers import Norm
@@ -33,10 +33,14 @@ def command(ref: Path, hyp: Path, norm: "Norm", as_json: bool) -> None:
     recipe. `english` also unifies spellings, numbers and contractions, and drops hesitations. `basic` is
     for other languages. An utterance with no hypothesis counts as deletions.
     """
-    from steps_py.scoring.wer import read_transcripts, score
+    from steps_py.core.segment import Segment
+    from steps_py.core.wav_scp import read_table
+    from steps_py.scoring import wer
 
-    references = read_transcripts(ref)
-    total = score(references, read_transcripts(hyp), hyp, norm)
+    references, hypotheses = (  # Kaldi's text files give neither speakers nor times
+        [Segment("", 0, 0, words, name) for name, words in read_table(path).items()] for path in (ref, hyp)
+    )
+    total = wer.total(wer.score(references, hypotheses, hyp, norm))
     if total.wer is None:
         raise UserError(f"{ref}: holds no words to score")
     if as_json:

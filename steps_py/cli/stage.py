@@ -1,8 +1,10 @@
 """`chime5 stage`, which run.sh calls for each part of each stage."""
 
 import logging
+import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,28 +22,13 @@ from steps_py.cli import options
 @click.option("--language", metavar="CODE")
 @click.option("--norm", metavar="kaldi|english|basic")
 @options.channels
-@click.option("--run-pipes", is_flag=True)
-@click.option("--stop-stage", type=int, default=8)
+@click.option("--run-pipes", is_flag=True, default=None)
+@click.option("--stop-stage", type=int, default=sys.maxsize)
 @options.shard
 @options.nj
-def command(
-    name: str,
-    config: Path | None,
-    corpus: Path | None,
-    workdir: Path,
-    frontends: str | None,
-    settings: tuple[str, ...],
-    asr: str | None,
-    language: str | None,
-    norm: str | None,
-    channels: str | None,
-    run_pipes: bool,
-    stop_stage: int,
-    shard: slice | None,
-    nj: int | None,
-) -> None:
+def command(name: str, config: Path | None, workdir: Path, settings: tuple[str, ...], **given: Any) -> None:
     """Do one part of the recipe."""
-    from steps_py.errors import unknown
+    from steps_py.core.errors import unknown
     from steps_py.recipe.experiment import Experiment
     from steps_py.recipe.settings import unused_settings
     from steps_py.recipe.stages import ACTIONS, BEFORE_THE_CORPUS, fetch
@@ -49,9 +36,9 @@ def command(
 
     if name not in ACTIONS:
         raise unknown("part of the recipe", name, ACTIONS)
-    given: dict[str, object] = {"corpus": corpus, "frontends": frontends, "asr": asr, "language": language}
-    given |= {"channels": channels, "run_pipes": run_pipes or None, "scoring": norm and {"norm": norm}}
+    stop_stage, norm, shard, nj = map(given.pop, ("stop_stage", "norm", "shard", "nj"))
     chosen = {key: value for key, value in given.items() if value is not None}
+    chosen |= {"scoring": {"norm": norm}} if norm else {}
     space = Workspace(workdir.absolute())
     load = partial(Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage)
     if name == "corpus":

@@ -1,1 +1,1 @@
-"""Reading corpora, and simulating one."""
+"""Reading corpora: their sets, sessions, microphones and transcripts."""

@@ -6,22 +6,20 @@ That is CHiME-5 and 6, DiPCo, and every corpus as chime-utils writes it.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from steps_py.corpus.devices import SUFFIXES, by_device, split_channel
-from steps_py.corpus.drafts import Device, Draft, Row, kept_apart
-from steps_py.corpus.entries import as_name
+from steps_py.core.artefacts import finished_key, started_key
+from steps_py.core.devices import SUFFIXES, by_device, split_channel
+from steps_py.core.errors import UserError
+from steps_py.corpus.assemble import assemble
+from steps_py.corpus.drafts import Device, Draft, kept_apart
 from steps_py.corpus.imports import Imports
-from steps_py.corpus.model import SETS, SUPPLIED, Corpus, Party
-from steps_py.corpus.parties import assemble
-from steps_py.corpus.transcripts import read_json, read_rows
-from steps_py.errors import UserError
-from steps_py.files import stamp
+from steps_py.corpus.model import SETS, SUPPLIED, Corpus, Session
+from steps_py.segments.complete import as_name
+from steps_py.segments.transcripts import Row, read_json, read_rows
+from steps_py.simulate.build import MARKER, MARKER_FORMAT
 
-MARKER = "simulation.json"
-"""Left in the root of a simulated corpus, to say what it is."""
-MARKER_FORMAT = 1
 BAD_WORN = {("S03", "P11"), ("S19", "P52"), ("S24", "P53"), ("S24", "P54")}
 """Faulty recordings of the real training set, which Kaldi's recipe leaves out."""
 KINECT_CHANNELS = 4
@@ -64,20 +62,20 @@ def _pairs(texts: list[Path], audio: list[Path], notes: list[str]) -> Iterator[t
 
 
 def _devices(files: list[Path], notes: list[str]) -> dict[str, Devices]:
-    """The audio files of a set's folder, by party and device."""
-    parties: dict[str, Devices] = defaultdict(dict)
+    """The audio files of a set's folder, by session and device."""
+    sessions: dict[str, Devices] = defaultdict(dict)
     for name, paths in by_device(files).items():
         if match := _DEVICE.fullmatch(name):
-            parties[match[1]][match[2]] = paths
+            sessions[match[1]][match[2]] = paths
         else:  # SESSION_CH04.flac, as in Mixer 6
-            parties[name][""] = paths
-    for name, devices in parties.items():
+            sessions[name][""] = paths
+    for name, devices in sessions.items():
         unnamed = devices.pop("", None)
         if unnamed and any(device[0] == "U" for device in devices):
             notes.append(f"{unnamed[0]} is not used: the arrays are named like {name}_U01.CH1.wav")
         elif unnamed:
             devices |= _unnamed_array(name, unnamed, notes)
-    return parties
+    return sessions
 
 
 def _unnamed_array(session: str, paths: list[Path], notes: list[str]) -> Devices:
@@ -129,26 +127,26 @@ def _drafts(transcripts: list[Path], devices: dict[str, Devices], corpus: Corpus
         yield draft
 
 
-def _note_missing(party: Party, session: str, devices: Devices, audio: Path, notes: list[str]) -> None:
-    timed = {array for entry in party.entries for array in entry.array_times}
-    for array in (timed or set(party.arrays) or {"U01"}) - set(devices):
-        party.missing[array] = [audio / f"{session}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
-    for talker in {entry.speaker for entry in party.entries} - set(devices):
-        party.missing[talker] = [audio / f"{session}_{talker}.wav"]
-    for array, recording in party.arrays.items():
+def _note_missing(session: Session, stem: str, devices: Devices, audio: Path, notes: list[str]) -> None:
+    timed = {array for segment in session.transcript for array in segment.array_times or ()}
+    for array in (timed or set(session.arrays) or {"U01"}) - set(devices):
+        session.missing[array] = [audio / f"{stem}_{array}.CH{n + 1}.wav" for n in range(KINECT_CHANNELS)]
+    for talker in {segment.speaker for segment in session.transcript} - set(devices):
+        session.missing[talker] = [audio / f"{stem}_{talker}.wav"]
+    for array, recording in session.arrays.items():
         if recording.channels < KINECT_CHANNELS:
-            notes.append(f"{party.name}: {array} has only {recording.channels} of its channels")
+            notes.append(f"{session.name}: {array} has only {recording.channels} of its channels")
 
 
-def _note_absent_devices(parties: list[Party], notes: list[str]) -> None:
-    everywhere = {array for party in parties for array in party.arrays}
-    for party in parties:
-        if absent := sorted((everywhere - set(party.arrays)) | set(party.missing)):
-            notes.append(f"{party.name} has no audio from {', '.join(absent)}")
+def _note_absent_devices(sessions: list[Session], notes: list[str]) -> None:
+    everywhere = {array for session in sessions for array in session.arrays}
+    for session in sessions:
+        if absent := sorted((everywhere - set(session.arrays)) | set(session.missing)):
+            notes.append(f"{session.name} has no audio from {', '.join(absent)}")
 
 
 def _description(marker: Path) -> str:
-    if (marker.parent / ".started").exists() and stamp(marker.parent) is None:
+    if started_key(marker.parent) != finished_key(marker.parent):
         raise UserError(f"{marker.parent}: its simulation did not finish; run stage 0 again")
     content = read_json(marker)
     if not isinstance(content, dict) or content.get("format") != MARKER_FORMAT:
@@ -156,11 +154,11 @@ def _description(marker: Path) -> str:
     return str(content["description"])
 
 
-def read_chime(root: Path, files: list[Path], sets: Collection[str], imports: Imports) -> Corpus:
+def read_chime(root: Path, files: list[Path], imports: Imports) -> Corpus:
     texts, audio = set_folders(files, "transcriptions"), set_folders(files, "audio")
     markers = [path for folder in texts if (path := folder.parents[1] / MARKER).exists()]
     corpus = Corpus(_description(markers[0]) if markers else SUPPLIED, bool(markers), {})
-    for name in sets:
+    for name in SETS:
         corpora, origins = {}, []
         own = [[folder for folder in found if folder.name == name] for found in (texts, audio)]
         for text_folder, audio_folder in _pairs(own[0], own[1], corpus.notes):

@@ -5,10 +5,10 @@ Many real arrays also count from 0, so the number alone does not decide.
 
 import re
 
-from steps_py.audio import Recording, Span
-from steps_py.corpus.devices import split_channel
+from steps_py.core.audio import Recording, Span
+from steps_py.core.devices import split_channel
 from steps_py.corpus.model import Corpus
-from steps_py.frontend.parts.faulty import profile
+from steps_py.frontend.faulty_channels import profile
 
 _CHIME4_FILE = re.compile(r"[FM]\d\d_\w{8}_(BUS|CAF|PED|STR|BTH)\.CH0")
 _LISTENED_TO, _SECONDS = 5, 60
@@ -24,10 +24,10 @@ def _sounds_close(audio: Recording) -> bool:
 def leave_out_close_talk(corpus: Corpus) -> None:
     """CHiME-4's files are known by name. Otherwise a few recordings are listened to, and decide for all."""
     suspects = [
-        (party, array, audio)
-        for parties in corpus.sets.values()
-        for party in parties
-        for array, audio in party.arrays.items()
+        (session, array, audio)
+        for sessions in corpus.sets.values()
+        for session in sessions
+        for array, audio in session.arrays.items()
         if len(audio.paths) == audio.channels > 1 and split_channel(audio.paths[0])[1] == 0
     ]
     if not suspects:
@@ -36,10 +36,10 @@ def leave_out_close_talk(corpus: Corpus) -> None:
     sample = suspects[:: -(-len(suspects) // _LISTENED_TO)]
     if not named and 2 * sum(_sounds_close(audio) for *_, audio in sample) <= len(sample):
         return
-    for party, array, audio in suspects:
-        party.arrays[array] = audio.only(range(1, audio.channels))
-        if named and len(talkers := {entry.speaker for entry in party.entries}) == 1:
-            party.worn.setdefault(talkers.pop(), audio.only([0]))
+    for session, array, audio in suspects:
+        session.arrays[array] = audio.only(range(1, audio.channels))
+        if named and len(talkers := {segment.speaker for segment in session.transcript}) == 1:
+            session.worn.setdefault(talkers.pop(), audio.only([0]))
     why = "is the close-talk microphone" if named else "sounds like a close-talk or a processed channel"
     others = f", and so is CH0 of {len(suspects) - 1:,} more" if len(suspects) > 1 else ""
     corpus.notes.append(f"{suspects[0][2].paths[0].name} {why}: it is left out of its array{others}")

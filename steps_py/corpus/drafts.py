@@ -4,10 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-Row = dict[str, Any]
-"""One utterance under the keys of CHiME's JSON, and under `where` its place in the file."""
+from steps_py.segments.transcripts import Row
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from collections.abc import Collection
 from pathlib import Path
 from unicodedata import normalize
 
-from steps_py.audio import Recording
-from steps_py.corpus.devices import SUFFIXES, label_after, microphone_groups, named_arrays
-from steps_py.corpus.drafts import Device, Draft, Row
-from steps_py.corpus.entries import as_name
+from steps_py.core.audio import Recording
+from steps_py.core.devices import SUFFIXES, label_after, microphone_groups, named_arrays
+from steps_py.core.errors import UserError
+from steps_py.corpus.assemble import assemble
+from steps_py.corpus.drafts import Device, Draft
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SUPPLIED, Corpus
-from steps_py.corpus.parties import assemble
 from steps_py.corpus.sets import is_set_word, sets_by_word
-from steps_py.corpus.transcripts import json_rows, read_json, read_rows
-from steps_py.errors import UserError
+from steps_py.segments.complete import as_name
+from steps_py.segments.transcripts import Row, json_rows, read_json, read_rows
 
 TRANSCRIPTS = (".stm", ".json", ".seglst")
 _WORN_LABEL = re.compile(r"headset|lapel|lavalier|close.?talk|worn|(?<![a-z])ihm", re.IGNORECASE)
@@ -83,7 +83,7 @@ def _match_audio(
 
 
 def _arrays(labels: Labels, imports: Imports, notes: list[str]) -> dict[str, Device]:
-    """Without headsets, and without single files beside an array, such as a mix or an enhanced copy."""
+    """A recording's arrays. Headsets are left out, and so are lone files beside an array, such as a mix."""
     distant = {path: label for path, label in labels.items() if not _WORN_LABEL.search(label)} or labels
     mono = {path for path in distant if Recording.open([imports.file(str(path), path.name)]).channels == 1}
     groups = microphone_groups(distant, mono)
@@ -99,9 +99,7 @@ def _arrays(labels: Labels, imports: Imports, notes: list[str]) -> dict[str, Dev
     return {name: Device.of(paths) for name, paths in named_arrays(arrays).items()}
 
 
-def read_folder(
-    root: Path, transcripts: list[Path], audio: list[Path], sets: Collection[str], imports: Imports
-) -> Corpus:
+def read_folder(root: Path, transcripts: list[Path], audio: list[Path], imports: Imports) -> Corpus:
     corpus = Corpus(SUPPLIED, False, {})
     recordings, origins = _by_recording(transcripts, corpus.notes)
     if not recordings:
@@ -109,7 +107,7 @@ def read_folder(
     files, set_of = _match_audio(root, audio, recordings, corpus.notes), _sets(root, set(origins.values()))
     corpus.notes.extend(f"{path} is not used: eval is the test set" for path in set_of if not set_of[path])
     for name, rows in sorted(recordings.items()):
-        if not (set_name := set_of[origins[name]]) or set_name not in sets:
+        if not (set_name := set_of[origins[name]]):
             continue
         talkers = {as_name(row.get("speaker")) for row in rows}
         # A number after the recording's name is a channel, even where the talkers are numbered too.
@@ -122,6 +120,6 @@ def read_folder(
         arrays = (
             _arrays(distant, imports, corpus.notes) if distant else {"U01": Device.of([root / f"{name}.wav"])}
         )
-        party = assemble(Draft(as_name(name), rows, arrays, worn), set_name, corpus, imports)
-        party.missing.update({talker: [root / f"{name}_{talker}.wav"] for talker in talkers - set(worn)})
+        session = assemble(Draft(as_name(name), rows, arrays, worn), set_name, corpus, imports)
+        session.missing.update({talker: [root / f"{name}_{talker}.wav"] for talker in talkers - set(worn)})
     return corpus

@@ -1,17 +1,19 @@
-"""Corpora given as Kaldi or ESPnet data dirs. Each recording of `wav.scp` is a party."""
+"""Corpora given as Kaldi or ESPnet data dirs. Each recording of `wav.scp` is a session."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from steps_py.audio import Recording
-from steps_py.corpus.drafts import Device, Draft, Listing, Row
-from steps_py.corpus.entries import UNTRANSCRIBED, as_name
+from steps_py.core.audio import Recording
+from steps_py.core.errors import UserError
+from steps_py.core.wav_scp import read_table, read_wav_scp
+from steps_py.corpus.drafts import Device, Draft, Listing
 from steps_py.corpus.imports import Imports
+from steps_py.corpus.model import SETS
 from steps_py.corpus.sets import is_set_word, set_words, sets_by_word
-from steps_py.errors import UserError
-from steps_py.kaldi.wav_scp import read_table, read_wav_scp
+from steps_py.segments.complete import UNTRANSCRIBED, as_name
+from steps_py.segments.transcripts import Row
 
 _CHANNEL_ID = re.compile(r"(.+?)[._-]CH(\d+)((?:[._-].*)?)", re.IGNORECASE)
 
@@ -98,10 +100,8 @@ def _drafts(folder: Path, imports: Imports, listing: Listing) -> Iterator[Draft]
             yield from (Draft(as_name(name), rows[name], {"U01": Device(sources[name])}) for name in heard)
 
 
-def list_data_dirs(folders: list[Path], sets: Collection[str], imports: Imports) -> Listing:
+def list_data_dirs(folders: list[Path], imports: Imports) -> Listing:
     listing = Listing()
     chosen = _by_set(folders, listing.notes)
-    for name in sets:
-        if name in chosen:
-            listing.sets[name] = list(_drafts(chosen[name], imports, listing))
+    listing.sets = {name: list(_drafts(chosen[name], imports, listing)) for name in SETS if name in chosen}
     return listing

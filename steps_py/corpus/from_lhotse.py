@@ -6,12 +6,14 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from steps_py.core.devices import label_after, microphone_groups, named_arrays
+from steps_py.core.errors import UserError
 from steps_py.corpus import lhotse_files
-from steps_py.corpus.devices import label_after, microphone_groups, named_arrays
-from steps_py.corpus.drafts import Device, Draft, Listing, Row, kept_apart
-from steps_py.corpus.entries import UNTRANSCRIBED, as_name
+from steps_py.corpus.drafts import Device, Draft, Listing, kept_apart
 from steps_py.corpus.lhotse_files import Manifest
-from steps_py.errors import UserError
+from steps_py.corpus.model import SETS
+from steps_py.segments.complete import UNTRANSCRIBED, as_name
+from steps_py.segments.transcripts import Row
 
 _NOTSOFAR_DEVICE = re.compile(r"(MTG_\d+)_[ms]c_.+")
 _PLACEHOLDER = "this is a dummy supervisions manifest"  # chime-utils writes it where it has no transcript
@@ -87,7 +89,7 @@ def _distant(manifest: Manifest, name: str, heard: list[Heard]) -> Draft:
 
 
 def _ours(manifest: Manifest, name: str, heard: list[Heard]) -> Draft:
-    """From `write_manifests`, where each array repeats the party's entries at its own times."""
+    """From `write_manifests`, where each array repeats the session's segments at its own times."""
     draft = Draft(name)
     rows: dict[str, Row] = {}
     for recording, supervisions in heard:
@@ -133,7 +135,7 @@ def _best_offers(manifests: Iterable[Manifest], listing: Listing) -> dict[str, D
     offers, most_untranscribed = defaultdict(list), 0
     for manifest in manifests:
         sessions, untranscribed = _sessions(manifest)
-        most_untranscribed = max(most_untranscribed, untranscribed)  # they repeat one transcript
+        most_untranscribed = max(most_untranscribed, untranscribed)  # all hold the same transcript
         for name, heard in sessions.items():
             draft = (_ours if _is_ours(heard[0][1][0]) else _distant)(manifest, name, heard)
             channels = max(len(recording.channel_ids) for recording, _ in heard)
@@ -187,9 +189,9 @@ def add_set(listing: Listing, name: str, manifests: list[Manifest]) -> None:
     listing.sets[name] = kept_apart(corpora, name, listing.notes)
 
 
-def list_manifests(root: Path, paths: list[Path], sets: Collection[str]) -> Listing:
+def list_manifests(root: Path, paths: list[Path]) -> Listing:
     listing = Listing()
     files = lhotse_files.by_set(paths, root, listing.notes)
-    for name in sets:
+    for name in SETS:
         add_set(listing, name, [lhotse_files.load(path, root) for path in files.get(name, [])])
     return listing

@@ -13,12 +13,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from pydantic import TypeAdapter
 
-from steps_py import tools
-from steps_py.audio import write_audio
+from steps_py.core import tools
+from steps_py.core.artefacts import Artefact
+from steps_py.core.audio import write_audio
+from steps_py.core.devices import SUFFIXES
+from steps_py.core.errors import UserError
+from steps_py.core.files import atomic, is_file, write_text
+from steps_py.core.keys import content, digest
+from steps_py.core.wav_scp import archive_entry
 from steps_py.corpus.drafts import Listing
-from steps_py.errors import UserError
-from steps_py.files import atomic, digest, fingerprint, is_file
-from steps_py.kaldi.wav_scp import archive_entry
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +34,18 @@ class Imports:
     run_pipes: bool = False
 
     def listing(self, inputs: list[Path], wanted: object, read: Callable[[], Listing]) -> Listing:
-        """What `read` makes of the `inputs`. Stored, it spares every later stage the import of lhotse."""
-        key = digest(LISTING_VERSION, [fingerprint(path) for path in inputs], wanted, Path.cwd())
-        path, form = self.folder / f"{key}.json", TypeAdapter(Listing)
-        if path.exists() and (stored := form.validate_json(path.read_bytes())).has_all_files():
-            return stored
-        listing = read()
-        with atomic(path) as new:
-            new.write_bytes(form.dump_json(listing))
-        return listing
+        """What `read` makes of the `inputs`. Stored, it spares every later stage the import of lhotse.
+
+        A listing says where the audio is, so its key does hold paths. It takes only headers from audio files.
+        """
+        states = [
+            path.stat().st_size if path.suffix.lower() in SUFFIXES else content(path) for path in inputs
+        ]
+        key, form = digest(LISTING_VERSION, inputs, states, wanted, Path.cwd()), TypeAdapter(Listing)
+        path = self.folder / f"{key}.json"
+        Artefact(path, lambda: write_text(path, form.dump_json(read()).decode())).build()
+        stored = form.validate_json(path.read_bytes())
+        return stored if stored.has_all_files() else read()
 
     def file(self, source: str, name: str) -> Path:
         """An audio file for a path, a command that ends in `|`, or `audio.ark:123`. `name` labels it."""
@@ -47,20 +53,24 @@ class Imports:
             if not self.run_pipes:
                 raise UserError(f"{name} is a command; add --run-pipes to run it: {source}")
             command = source.removesuffix("|").strip()
-            make = partial(_run, command, name)
-            return self._made(f"{name}.wav", [command, Path.cwd()], files_behind(source), make)
+            # Files count by their content. A command that names none may depend on the current folder.
+            words = shlex.split(command) if files_behind(source) else [command, str(Path.cwd())]
+            inputs = [content(Path(word)) if is_file(word) else word for word in words]
+            return self._made(f"{name}.wav", digest(inputs), partial(_run, command, name))
         if entry := archive_entry(source):
-            return self._made(f"{name}.wav", entry[1], [entry[0]], partial(_unpack, *entry))
+            return self._made(f"{name}.wav", digest(content(entry[0]), entry[1]), partial(_unpack, *entry))
         if _is_shortened(path := Path(source)):
-            return self._made(f"{path.stem}.flac", None, [path], partial(_decompress, path))
+            return self._made(f"{path.stem}.flac", digest(content(path)), partial(_decompress, path))
         return path
 
-    def _made(self, name: str, how: object, inputs: list[Path], make: Callable[[Path], None]) -> Path:
-        key = digest(how, [fingerprint(path) for path in inputs])
+    def _made(self, name: str, key: str, write: Callable[[Path], None]) -> Path:
         path = self.folder / "audio" / key / name.replace("/", "_")
-        if not path.exists():
+
+        def make() -> None:
             with atomic(path) as new:
-                make(new)
+                write(new)
+
+        Artefact(path, make).build()
         return path
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from steps_py.core.errors import UserError
 from steps_py.corpus.sets import is_set_word, name_words, set_words, sets_by_word
-from steps_py.errors import UserError
 
 _KINDS = {"recordings", "supervisions", "cuts", "json", "jsonl", "gz"}
 _WORN_ROLES = {"ihm", "near"}
@@ -57,7 +57,7 @@ def _supervisions_of(recordings: Path) -> Path:
 
 
 def with_partners(paths: Iterable[Path]) -> list[Path]:
-    """Those of these files and their partners that exist."""
+    """These manifests, and the recordings or supervisions that go with each, where they exist."""
     found = {file for path in paths for file in (path, _recordings_of(path), _supervisions_of(path))}
     return sorted(path for path in found if path.exists())
 

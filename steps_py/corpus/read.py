@@ -1,24 +1,24 @@
 """The one way into a corpus, whatever its format."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from steps_py.core.devices import SUFFIXES, visible_files
+from steps_py.core.errors import UserError
+from steps_py.corpus.assemble import assemble_all
 from steps_py.corpus.chime import read_chime, set_folders
 from steps_py.corpus.close_talk import leave_out_close_talk
-from steps_py.corpus.devices import SUFFIXES, visible_files
 from steps_py.corpus.folder import TRANSCRIPTS, read_folder
 from steps_py.corpus.from_kaldi import data_dirs, list_data_dirs
 from steps_py.corpus.from_lhotse import list_manifests
 from steps_py.corpus.imports import Imports, temporary_imports
 from steps_py.corpus.lhotse_files import is_manifest, with_partners
 from steps_py.corpus.model import SETS, Corpus
-from steps_py.corpus.parties import assemble_all
-from steps_py.errors import UserError, unknown
 
 DOWNLOADS_MARKER = ".downloads"
-"""In the folder that the recipe fetches corpora into."""
+"""This file marks the folder that the recipe fetches corpora into."""
 
 
 def _is_the_recipes(folder: Path) -> bool:
@@ -40,7 +40,7 @@ def _files(path: Path) -> list[Path]:
     return visible_files(path, _is_the_recipes)
 
 
-def _read(path: Path, sets: list[str], imports: Imports) -> Corpus:
+def _read(path: Path, imports: Imports) -> Corpus:
     root, files = path if path.is_dir() else path.parent, _files(path)
     chime = list(set_folders(files, "transcriptions")) if path.is_dir() else []
     manifests, kaldi = [file for file in files if is_manifest(file)], data_dirs(files)
@@ -53,40 +53,33 @@ def _read(path: Path, sets: list[str], imports: Imports) -> Corpus:
             "give --corpus the folder or the file of the one that you mean"
         )
     if chime:
-        return read_chime(root, files, sets, imports)
+        return read_chime(root, files, imports)
     if manifests:
         listing = imports.listing(
-            with_partners(manifests), (manifests, sets), partial(list_manifests, root, manifests, sets)
+            with_partners(manifests), manifests, partial(list_manifests, root, manifests)
         )
         return assemble_all(listing, imports)
     if kaldi:
-        return assemble_all(list_data_dirs(kaldi, sets, imports), imports)
+        return assemble_all(list_data_dirs(kaldi, imports), imports)
     if transcripts:
         beside = files if path.is_dir() else visible_files(root, _is_the_recipes)
         audio = [file for file in beside if file.suffix.lower() in SUFFIXES]
-        return read_folder(root, transcripts, audio, sets, imports)
+        return read_folder(root, transcripts, audio, imports)
     raise UserError(
         f"{path}: not a corpus: expected CHiME's audio/ and transcriptions/, lhotse's manifests, a data dir "
         "with wav.scp and text, or recordings with an .stm or SegLST .json transcript"
     )
 
 
-def read_corpus(path: Path, sets: Collection[str] | None = None, imports: Imports | None = None) -> Corpus:
-    """Those of `sets` (by default all) that the corpus has."""
-    for name in set(sets or ()) - set(SETS):
-        raise unknown("set", name, SETS)
+def read_corpus(path: Path, imports: Imports | None = None) -> Corpus:
     if not path.exists():
         raise UserError(f"{path}: no such folder")
-    wanted = [name for name in SETS if sets is None or name in sets]
-    corpus = _read(path, wanted, imports or temporary_imports())
+    corpus = _read(path, imports or temporary_imports())
     leave_out_close_talk(corpus)
-    if absent := [name for name in wanted if name not in corpus.sets]:
+    if absent := [name for name in SETS if name not in corpus.sets]:
         if len(absent) == len(SETS):
-            causes = [
-                *corpus.notes,
-                *(f"{count:,} utterances are {why}" for why, count in corpus.skipped.items()),
-            ]
-            cause = causes[0] if causes else "it holds no transcripts"
+            skipped = [f"{count:,} utterances are {why}" for why, count in corpus.skipped.items()]
+            cause = next(iter(corpus.notes + skipped), "it holds no transcripts")
             raise UserError(f"{path}: no set has both audio and transcripts: {cause}")
         corpus.notes.append(f"the corpus has no {' or '.join(absent)} set")
     return corpus
@@ -94,8 +87,8 @@ def read_corpus(path: Path, sets: Collection[str] | None = None, imports: Import
 
 def keep_channels(corpus: Corpus, channels: Sequence[int]) -> None:
     """Reduce every array to these of its microphones, counted from 1."""
-    for parties in corpus.sets.values():
-        for party in parties:
-            party.arrays.update(
-                {name: audio.only([n - 1 for n in channels]) for name, audio in party.arrays.items()}
+    for sessions in corpus.sets.values():
+        for session in sessions:
+            session.arrays.update(
+                {name: audio.only([n - 1 for n in channels]) for name, audio in session.arrays.items()}
             )

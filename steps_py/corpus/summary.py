@@ -5,23 +5,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from steps_py.audio import PartialRecording, Recording
-from steps_py.corpus.model import Corpus, Party
+from steps_py.core.audio import Recording
+from steps_py.corpus.model import Corpus, Session
 from steps_py.scoring.alternatives import best_reading
 from steps_py.scoring.normalisers import Norm
 
 WIDTH = 110
-MOST_PARTIES, MOST_NOTES = 4, 20
-"""In the brief summary: of each set, and in all."""
+MOST_SESSIONS, MOST_NOTES = 4, 20
+"""The brief summary shows this many sessions of each set, and this many notes."""
 
 
 def _files(audio: Recording, folder: Path) -> list[str]:
     names = [os.path.relpath(path, folder) for path in audio.paths]
-    if isinstance(audio, PartialRecording):
-        return [
-            *names,
-            f"(channel {', '.join(str(row + 1) for row in audio.rows)} of {audio.files.channels})",
-        ]
+    if audio.places != audio.stored:
+        used = ", ".join(str(audio.stored.index(place) + 1) for place in audio.places)
+        return [*names, f"(channel {used} of {len(audio.stored)})"]
     return names if len(audio.paths) == audio.channels else [*names, f"({audio.channels} channels)"]
 
 
@@ -35,8 +33,8 @@ def _listed(head: str, items: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def _references(party: Party, is_named: bool) -> str:
-    counts = Counter(entry.ref for entry in party.entries if entry.ref)
+def _references(session: Session, is_named: bool) -> str:
+    counts = Counter(segment.reference_array for segment in session.transcript if segment.reference_array)
     shares = [
         ref if len(counts) == 1 else f"{ref} ({n / counts.total():.0%})" for ref, n in counts.most_common()
     ]
@@ -45,16 +43,16 @@ def _references(party: Party, is_named: bool) -> str:
     )
 
 
-def _party(party: Party, words: int, is_named: bool, folder: Path) -> str:
-    size = f"{len(party.entries):,} utterances, {words:,} words"
-    lines = [f"  {party.name}: {size}{_references(party, is_named)}"]
-    lines += [_listed(f"{name}:", _files(audio, folder)) for name, audio in party.arrays.items()]
-    worn = [f"{talker}: {' '.join(_files(audio, folder))};" for talker, audio in party.worn.items()]
+def _session(session: Session, words: int, is_named: bool, folder: Path) -> str:
+    size = f"{len(session.transcript):,} utterances, {words:,} words"
+    lines = [f"  {session.name}: {size}{_references(session, is_named)}"]
+    lines += [_listed(f"{name}:", _files(audio, folder)) for name, audio in session.arrays.items()]
+    worn = [f"{talker}: {' '.join(_files(audio, folder))};" for talker, audio in session.worn.items()]
     return "\n".join([*lines, _listed("worn by" if worn else "no worn microphones", worn).rstrip(";")])
 
 
-def _words(party: Party, norm: Norm) -> int:
-    readings = (best_reading(entry.words, (), norm) for entry in party.entries)
+def _words(session: Session, norm: Norm) -> int:
+    readings = (best_reading(segment.words, (), norm) for segment in session.transcript)
     return sum(len(reading.words) + reading.omitted for reading in readings)
 
 
@@ -66,20 +64,24 @@ def _first(lines: Sequence[str], most: int | None, what: str) -> Iterator[str]:
 
 def summary(corpus: Corpus, norm: Norm, *, brief: bool) -> Iterator[str]:
     """The words of test sets are counted by `norm`, and those of the training set by Kaldi's normaliser."""
-    for name, parties in corpus.sets.items():
+    for name, sessions in corpus.sets.items():
         own_norm: Norm = "kaldi" if name == "train" else norm
-        words = [_words(party, own_norm) for party in parties]
-        utterances = sum(len(party.entries) for party in parties)
-        devices = [audio for party in parties for audio in (*party.arrays.values(), *party.worn.values())]
+        words = [_words(session, own_norm) for session in sessions]
+        utterances = sum(len(session.transcript) for session in sessions)
+        devices = [
+            audio for session in sessions for audio in (*session.arrays.values(), *session.worn.values())
+        ]
         folder = Path(
             os.path.commonpath([path.parent for audio in devices for path in audio.paths] or [Path()])
         )
         size = f"{utterances:,} utterances, {sum(words):,} scored words ({own_norm})"
-        yield f"{name}: {size}, in {len(parties):,} session{'s' * (len(parties) != 1)}"
+        yield f"{name}: {size}, in {len(sessions):,} session{'s' * (len(sessions) != 1)}"
         yield f"  audio in {folder}"
         unnamed = set(corpus.without_reference.get(name, ()))
-        described = [_party(p, n, p.name not in unnamed, folder) for p, n in zip(parties, words, strict=True)]
-        most = (1 if name == "train" else MOST_PARTIES) if brief else None
+        described = [
+            _session(p, n, p.name not in unnamed, folder) for p, n in zip(sessions, words, strict=True)
+        ]
+        most = (1 if name == "train" else MOST_SESSIONS) if brief else None
         yield from _first(described, most, "sessions")
     yield from (f"skipped: {count:,} {reason}" for reason, count in sorted(corpus.skipped.items()))
     yield from _first([f"note: {note}" for note in corpus.notes], MOST_NOTES if brief else None, "notes")

@@ -7,7 +7,7 @@ import numpy as np
 from array_api_compat import array_namespace, is_torch_array
 from numpy.typing import NDArray
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 Array = Any
 """A NumPy array, or a torch tensor on any device."""
@@ -46,6 +46,11 @@ def to_numpy(x: Array) -> NDArray[Any]:
 def beside(other: Array, x: NDArray[Any]) -> Array:
     """`x` as the same kind of array as `other`, on the same device."""
     return namespace(other).asarray(x, device=other.device)
+
+
+def like(other: Array, x: NDArray[Any]) -> Array:
+    """`beside`, and in the precision of `other` too."""
+    return namespace(other).astype(beside(other, x), other.dtype)
 
 
 def on_gpu(x: Array) -> bool:

@@ -44,8 +44,8 @@ def covariance(Y: Array, masks: Array | None = None) -> Array:
     return C[..., :D, :D] + C[..., D:, D:] + 1j * (C[..., D:, :D] - C[..., :D, D:])
 
 
-def load(R: Array, loading: float) -> Array:
-    """Add `loading` times the mean of the diagonal to the diagonal. Even zeros then have an inverse."""
+def diagonal_loading(R: Array, loading: float) -> Array:
+    """R + loading * trace(R) / D * I, for matrices (..., D, D). Even one of zeros then has an inverse."""
     xp, D = namespace(R), R.shape[-1]
     identity = xp.eye(D, dtype=R.dtype, device=R.device)
     return R + (trace(R) * (loading / D) + TINY)[..., None, None] * identity
@@ -58,34 +58,44 @@ def _quadratic(W: Array, R: Array) -> Array:
 
 
 def mvdr(steering: Array, noise: Array) -> Array:
-    """Filters (F, K, D) that pass each of `steering` (F, K, D) unchanged, given loaded `noise` (F, D, D)."""
+    """MVDR filters (F, K, D) for steering vectors d (F, K, D) and a noise covariance N (F, D, D).
+
+    w = N^-1 d / (d^H N^-1 d) has the least output power of all filters with w^H d = 1 (Capon 1969).
+    """
     xp = namespace(noise)
     steering = xp.astype(steering, noise.dtype, copy=False)
     W = steering @ xp.linalg.inv(noise).mT
     return W / (xp.sum(xp.real(xp.conj(steering) * W), axis=-1, keepdims=True) + TINY)
 
 
-def souden(target: Array, noise: Array) -> Array:
-    """Souden's MVDR filters (F, D, D), one for each reference microphone, from two (F, D, D) covariances."""
-    ratio = namespace(noise).linalg.solve(noise, target)
+def mvdr_souden(target_covariance: Array, noise_covariance: Array) -> Array:
+    """MVDR filters (F, D, D) from the covariances S and N (F, D, D), with no steering vector.
+
+    Row r is w = N^-1 S e_r / trace(N^-1 S), which gives the target as reference microphone r hears it
+    (Souden, Benesty and Affes 2010).
+    """
+    ratio = namespace(noise_covariance).linalg.solve(noise_covariance, target_covariance)
     return ratio.mT / (abs(trace(ratio)) + TINY)[..., None, None]
 
 
-def best_reference(W: Array, target: Array, noise: Array) -> Array:
-    """Of the filters (F, K, D), the one (F, 1, D) with the best output SNR over all bands."""
+def best_reference_microphone(W: Array, target: Array, noise: Array) -> Array:
+    """Choose among filters (F, K, D) the one (F, 1, D) of highest sum_f w^H S w / sum_f w^H N w."""
     xp = namespace(W)
     snr = xp.sum(_quadratic(W, target), axis=0) / (xp.sum(_quadratic(W, noise), axis=0) + TINY)
     return xp.take(W, xp.argmax(snr, axis=0, keepdims=True), axis=1)
 
 
-def normalise(W: Array, noise: Array) -> Array:
-    """Blind analytic normalisation of filters (F, K, D): unit gain for a talker in a free field."""
+def blind_analytic_normalisation(W: Array, noise: Array) -> Array:
+    """Scale filters (F, K, D) to unit gain for a talker in a free field (Warsitz and Haeb-Umbach 2007).
+
+    Each w is multiplied by sqrt(w^H N N w / D) / (w^H N w), for the noise covariance N (F, D, D).
+    """
     xp = namespace(W)
     squared = xp.sum(power(W @ noise.mT), axis=-1) / W.shape[-1]
     return W * (xp.sqrt(squared) / (abs(_quadratic(W, noise)) + TINY))[..., None]
 
 
-def apply(W: Array, Y: Array) -> Array:
+def apply_filters(W: Array, Y: Array) -> Array:
     """w^H y for filters (F, K, D) and spectra (F, D, T): (F, K, T), in the precision of the spectra."""
     xp = namespace(Y)
     return xp.astype(xp.conj(W), Y.dtype) @ Y

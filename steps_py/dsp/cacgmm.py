@@ -1,9 +1,17 @@
 """The guided mixture of complex angular central Gaussians (Ito et al. 2016; Boeddeker et al. 2018).
 
-A Hermitian matrix is packed as the sum of its real and imaginary parts: D * D real numbers that keep its
-inner products. With each observation's outer product in that form, the E-step and the M-step are one real
-single-precision matrix product each. The model is unchanged by a linear map of the channels, so each band
-is whitened in double first, which is what makes single precision safe on small arrays.
+In one band, the direction z = y / |y| of a frame's D channels comes from class k with the density
+
+    p(z | k) ~ 1 / (det(B_k) q_k^D),    where q_k = z^H B_k^-1 z is the "quadratic form".
+
+With the guide a_kt (1 if class k may be active in frame t) and the class weights pi_k, EM alternates
+
+    E-step: mask_kt ~ pi_k a_kt p(z_t | k), scaled to sum to one over k;
+    M-step: B_k ~ sum_t mask_kt z_t z_t^H / q_kt,    pi_k = mean_t mask_kt.
+
+For speed, a Hermitian matrix is packed as the sum of its real and imaginary parts: D * D real numbers that
+keep its inner products. Each step is then one real matrix product. Each band is whitened in double precision
+first, which makes single precision safe for the rest. tests/dsp/test_cacgmm.py has both mixtures plainly.
 
 `activity` (K, T) says which classes may be active in each frame. A frame with none has masks of zero.
 """
@@ -13,7 +21,7 @@ from itertools import accumulate, pairwise
 from math import prod
 
 from steps_py.dsp.backend import Array, namespace, on_gpu
-from steps_py.dsp.beamform import TINY, covariance, load, power
+from steps_py.dsp.beamform import TINY, covariance, diagonal_loading, power
 
 _CACHE_BYTES = 2**21
 _SHARED_BYTES = 2**26
@@ -22,13 +30,13 @@ _GPU_BYTES = 2**31
 # The adaptive mixture's constants were chosen on simulated parties.
 SHARED_BANDS = 192
 NOISE_QUANTILE = 0.2
-HALF_TRUST_SNR = 5.0
+HALF_WEIGHT_SNR = 5.0
 NOISE_PRIOR, NOISE_PRIOR_SLOPE = 1.5, 0.15
 LEAST_PRIOR = 0.03
 STATIC_ITERATIONS = 2
 DISTANT_WEIGHT = 0.2
 ADAPTIVE_LOADING = 0.02
-LEAST_VOTE = 1e-4
+LEAST_SHARE = 1e-4
 
 
 def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
@@ -38,27 +46,27 @@ def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
     """
     xp = namespace(Y)
     F, D, _ = Y.shape
-    gate = xp.astype(activity, xp.float32)
-    start, heard = _shares(gate), xp.max(gate, axis=0, keepdims=True)
-    masks = xp.empty((F, *gate.shape), dtype=xp.float32, device=Y.device)
+    allowed = xp.astype(activity, xp.float32)
+    start, heard = _normalised(allowed), xp.max(allowed, axis=0, keepdims=True)
+    masks = xp.empty((F, *allowed.shape), dtype=xp.float32, device=Y.device)
     for bands in _chunks(Y, D):
         outer, lengths = _outer_products(Y[bands])
         scatter, counts = (start * lengths) @ outer.mT, xp.sum(start, axis=-1)[:, None]
         for left in reversed(range(iterations)):
             # A class's weight goes into the scale of its precision, which spares a pass over the frames.
-            model = _precisions(scatter, 1e-5, xp.complex128) * (_shares(counts) + 1e-10) ** (-1 / D)
-            closeness = (gate if left else heard) / (model @ outer)
-            shares = _shares(_densities(closeness, D))
+            model = _precisions(scatter, 1e-5, xp.complex128) * (_normalised(counts) + 1e-10) ** (-1 / D)
+            inverse_forms = (allowed if left else heard) / (model @ outer)
+            posterior = _normalised(_densities(inverse_forms, D))
             if left:
-                shares *= closeness
-                scatter = shares @ outer.mT
+                posterior *= inverse_forms
+                scatter = posterior @ outer.mT
                 counts = xp.sum(scatter * model, axis=-1, keepdims=True)
-        masks[bands] = shares
+        masks[bands] = posterior
     return masks
 
 
-def skill(Y: Array, activity: Array) -> float:
-    """How well the spectra alone say which talker (K, T) is speaking: 0 by chance, 1 without fail.
+def guide_accuracy(Y: Array, activity: Array) -> float:
+    """How well a mixture fitted to the guide (K, T) then finds it from the spectra alone: 0 to 1.
 
     It is 0 if no frame has both a talker who is active and one who is not.
     """
@@ -66,7 +74,7 @@ def skill(Y: Array, activity: Array) -> float:
     masks = posteriors(Y, activity, iterations=1)
     talking = xp.astype(xp.any(activity, axis=0), xp.float32)
     found, silent = xp.mean(masks, axis=0), xp.astype(~activity, xp.float32) * talking
-    by_chance = float(xp.sum(_shares(xp.sum(found, axis=-1, keepdims=True)) * silent))
+    by_chance = float(xp.sum(_normalised(xp.sum(found, axis=-1, keepdims=True)) * silent))
     return 1 - float(xp.sum(found * silent)) / by_chance if by_chance else 0.0
 
 
@@ -75,38 +83,39 @@ def adaptive_posteriors(
 ) -> Array:
     """Masks (F, K, T) for spectra (F, D, T), from a mixture that follows the talkers. Noise is last.
 
-    A class's weight changes with each frame and is shared by neighbouring bands. Bins near the noise floor
-    count for little in the fit. After the first iterations, each `segment` frames have spatial covariances
-    of their own, which lean on those of their neighbours and of the whole.
-
-    `arrays` gives the number of channels of each device. Each has its own covariances and they share the
-    masks: the phase between devices changes with every small movement, and is not worth modelling.
+    It differs from `posteriors` in four ways:
+    - pi_kt changes with each frame: it is the mean of the masks over neighbouring bands, plus `LEAST_PRIOR`.
+    - The M-step weighs each bin by snr / (snr + `HALF_WEIGHT_SNR`), and low SNR favours the noise class.
+    - After the first iterations, each `segment` frames have their own B_k. Segment s takes the M-step's sum
+      from segment r with the weight exp(-|s - r|) + `DISTANT_WEIGHT` / segments.
+    - `arrays` gives each device's number of channels. Each has its own B_k and they share the masks, since
+      the phase between devices changes with every small movement.
     """
     xp = namespace(Y)
     F, D, T = Y.shape
     arrays = arrays or (D,)
     segments = -(-T // segment)
     padded = segments * -(-T // segments)
-    gate = xp.zeros((activity.shape[0], padded), dtype=xp.float32, device=Y.device)
-    gate[:, :T] = xp.astype(activity, xp.float32)
+    allowed = xp.zeros((activity.shape[0], padded), dtype=xp.float32, device=Y.device)
+    allowed[:, :T] = xp.astype(activity, xp.float32)
     masks = xp.zeros((F, *activity.shape), dtype=xp.float32, device=Y.device)
     if not xp.any(activity):
         return masks
     count = -(-F // max(1, min(SHARED_BANDS, _SHARED_BYTES // (4 * T * sum(n * n for n in arrays)))))
     for low, high in pairwise(F * n // count for n in range(count + 1)):
         part = xp.concat([Y[low:high], xp.zeros_like(Y[low:high, :, : padded - T])], axis=-1)
-        masks[low:high] = _adapt(part, gate, iterations, segments, arrays)[..., :T]
+        masks[low:high] = _adapt(part, allowed, iterations, segments, arrays)[..., :T]
     return masks
 
 
-def _adapt(Y: Array, gate: Array, iterations: int, segments: int, arrays: Sequence[int]) -> Array:
+def _adapt(Y: Array, allowed: Array, iterations: int, segments: int, arrays: Sequence[int]) -> Array:
     """`adaptive_posteriors` for bands that share their weights, and frames that make whole segments."""
     xp = namespace(Y)
-    heard = xp.nonzero(xp.max(gate, axis=0))[0]
-    fits = [_Fit(Y[bands], gate, heard, arrays) for bands in _chunks(Y, max(arrays))]
+    heard = xp.nonzero(xp.max(allowed, axis=0))[0]
+    fits = [_Fit(Y[bands], allowed, heard, arrays) for bands in _chunks(Y, max(arrays))]
     index = xp.arange(segments, dtype=xp.float32, device=Y.device)
     nearness = xp.exp(-abs(index - index[:, None])) + DISTANT_WEIGHT / segments
-    prior = xp.ones_like(gate)
+    prior = xp.ones_like(allowed)
     for done in range(iterations):
         pooling = nearness if done >= STATIC_ITERATIONS else nearness[:1, :1]
         prior = sum(fit.iterate(prior, pooling) for fit in fits) / Y.shape[0] + LEAST_PRIOR
@@ -116,39 +125,42 @@ def _adapt(Y: Array, gate: Array, iterations: int, segments: int, arrays: Sequen
 class _Fit:
     """The adaptive mixture's state in as many bands as fit in the cache."""
 
-    def __init__(self, Y: Array, gate: Array, heard: Array, arrays: Sequence[int]) -> None:
-        xp, self.gate, self.arrays = namespace(Y), gate, arrays
+    def __init__(self, Y: Array, allowed: Array, heard: Array, arrays: Sequence[int]) -> None:
+        xp, self.allowed, self.arrays = namespace(Y), allowed, arrays
         level = xp.astype(xp.sum(power(Y), axis=1, keepdims=True), xp.float32)
         sample = xp.sort(xp.take(level, heard[::4], axis=-1), axis=-1, stable=False)
         floor = sample[..., int(NOISE_QUANTILE * sample.shape[-1]), None]
         snr = level / (floor + 1e-12 * sample[..., -1:] + TINY)
-        self.trust = snr / (snr + HALF_TRUST_SNR)
+        self.snr_weight = snr / (snr + HALF_WEIGHT_SNR)
         self.noise_prior = NOISE_PRIOR * (2 / (1 + snr)) ** NOISE_PRIOR_SLOPE
-        self.masks = self._posterior(gate * xp.ones_like(level))
+        self.masks = self._posterior(allowed * xp.ones_like(level))
         parts = [_outer_products(Y[:, a:b]) for a, b in pairwise(accumulate(arrays, initial=0))]
-        self.outers, self.closeness = [outer for outer, _ in parts], [lengths for _, lengths in parts]
+        self.outers, self.inverse_forms = [outer for outer, _ in parts], [lengths for _, lengths in parts]
 
     def iterate(self, prior: Array, pooling: Array) -> Array:
         """An M-step and an E-step. `pooling` (S, S) mixes the segments. Returns the masks' sum over bands."""
-        weights = self.masks * self.trust
-        self.closeness = [
-            self.gate / _refitted_forms(outer, weights * closeness, pooling)
-            for outer, closeness in zip(self.outers, self.closeness, strict=True)
+        weights = self.masks * self.snr_weight
+        self.inverse_forms = [
+            self.allowed / _refitted_forms(outer, weights * inverse_forms, pooling)
+            for outer, inverse_forms in zip(self.outers, self.inverse_forms, strict=True)
         ]
         densities = [
-            _densities(closeness, D) for closeness, D in zip(self.closeness, self.arrays, strict=True)
+            _densities(inverse_forms, D)
+            for inverse_forms, D in zip(self.inverse_forms, self.arrays, strict=True)
         ]
         if len(densities) == 1:
             joint = densities[0]
-        else:  # devices are no independent witnesses, and none has a veto
-            joint = self.gate * prod((_shares(d) + LEAST_VOTE) ** len(densities) ** -0.5 for d in densities)
+        else:  # the power stops similar arrays counting twice; the floor stops one ruling a class out
+            joint = self.allowed * prod(
+                (_normalised(d) + LEAST_SHARE) ** len(densities) ** -0.5 for d in densities
+            )
         joint *= prior
         self.masks = self._posterior(joint)
         return namespace(prior).sum(self.masks, axis=0)
 
     def _posterior(self, joint: Array) -> Array:
         joint[:, -1:] *= self.noise_prior
-        return _shares(joint)
+        return _normalised(joint)
 
 
 def _refitted_forms(outer: Array, weights: Array, pooling: Array) -> Array:
@@ -166,7 +178,7 @@ def _refitted_forms(outer: Array, weights: Array, pooling: Array) -> Array:
 
 
 def _chunks(Y: Array, D: int) -> list[slice]:
-    """As many bands at a time as let the outer products of D channels stay in the cache."""
+    """Slices of bands, each small enough for the outer products of D channels to stay in the CPU's cache."""
     step = max(1, (_GPU_BYTES if on_gpu(Y) else _CACHE_BYTES) // (4 * D * D * Y.shape[-1]))
     return [slice(f, f + step) for f in range(0, len(Y), step)]
 
@@ -176,11 +188,11 @@ def _outer_products(Y: Array) -> tuple[Array, Array]:
     xp = namespace(Y)
     F, D, T = Y.shape
     Y = xp.astype(Y * (xp.sum(power(Y), axis=1, keepdims=True) + TINY) ** -0.5, xp.complex128)
-    whitener = xp.linalg.inv(xp.linalg.cholesky(load(covariance(Y), 1e-10)))
+    whitener = xp.linalg.inv(xp.linalg.cholesky(diagonal_loading(covariance(Y), 1e-10)))
     U = xp.astype(whitener @ Y, xp.complex64)
     lengths = xp.sum(power(U), axis=1, keepdims=True) + 1e-12
     scale = lengths**-0.5
-    a, b = (xp.real(U) + 1e-6) * scale, xp.imag(U) * scale  # the offset gives silence a direction
+    a, b = (xp.real(U) + 1e-6) * scale, xp.imag(U) * scale  # 1e-6 keeps z non-zero in silence
     outer = (a + b)[:, :, None] * a[:, None]
     outer += (b - a)[:, :, None] * b[:, None]
     return xp.reshape(outer, (F, D * D, T)), lengths
@@ -214,18 +226,18 @@ def _precisions(scatter: Array, loading: float, dtype: object) -> Array:
     return inverses
 
 
-def _densities(closeness: Array, D: int) -> Array:
-    """The reciprocal quadratic forms (F, K, T) to the power D, up to a factor that the classes share."""
-    xp = namespace(closeness)
+def _densities(inverse_forms: Array, D: int) -> Array:
+    """p(z | k) = (1 / q_k)^D for (F, K, T), with det(B_k) = 1, up to a factor that the classes share."""
+    xp = namespace(inverse_forms)
     if D > 4:  # higher powers would leave the range of single precision
-        closeness = closeness / (xp.max(closeness, axis=1, keepdims=True) + TINY)
-        closeness = xp.where(closeness > 1e-20 ** (1 / D), closeness, 0.0)
-    result = closeness
+        inverse_forms = inverse_forms / (xp.max(inverse_forms, axis=1, keepdims=True) + TINY)
+        inverse_forms = xp.where(inverse_forms > 1e-20 ** (1 / D), inverse_forms, 0.0)
+    result = inverse_forms
     for bit in f"{D:b}"[1:]:
-        result = result * result * closeness if bit == "1" else result * result
+        result = result * result * inverse_forms if bit == "1" else result * result
     return result
 
 
-def _shares(x: Array) -> Array:
+def _normalised(x: Array) -> Array:
     """(..., K, T), scaled to sum to one over the classes."""
     return x * (1 / (namespace(x).sum(x, axis=-2, keepdims=True) + TINY))

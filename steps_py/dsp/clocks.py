@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.fft
 
-from steps_py.audio import Samples
+from steps_py.core.audio import Samples
 from steps_py.dsp.beamform import TINY, power
 from steps_py.dsp.stft import Stft
 

@@ -49,7 +49,7 @@ def lagged_products(A: Array, B: Array, lags: int) -> Array:
 
 
 def moving_average(X: Array, each_way: int) -> Array:
-    """Of each row, with its first and last values repeated beyond the ends."""
+    """The moving average of each row, with its first and last values repeated beyond the ends."""
     if each_way == 0:
         return X
     xp, T = namespace(X), X.shape[1]

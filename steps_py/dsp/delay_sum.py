@@ -1,5 +1,6 @@
 """BeamformIt's channel weights and its weighted sum of aligned channels.
 
+The output is y(n) = sum_d weight_d x_d(n + delay_d) (Anguera, Wooters and Hernando 2007).
 Step t covers two hops from sample t * hop. Delays and weights are (T steps, D channels).
 """
 
@@ -25,7 +26,9 @@ def _starts(delays: NDArray[Any], hop: int, lead: int) -> NDArray[np.int64]:
     return delays + (lead + hop * np.arange(len(delays)))[:, None]
 
 
-def shares(x: NDArray[np.float32], delays: NDArray[Any], hop: int, lead: int) -> NDArray[np.float32]:
+def correlation_shares(
+    x: NDArray[np.float32], delays: NDArray[Any], hop: int, lead: int
+) -> NDArray[np.float32]:
     """Each aligned channel's share (T, D) of all the correlation between channels.
 
     Step 0 starts at sample `lead` of x (D, N). As in the program, products are divided by both energies

@@ -17,9 +17,9 @@ def beamformed(Y: Array, mask: Array, weights: Array, compression: float, loadin
             weights * (level + 1e-10 * xp.max(level, axis=-1, keepdims=True) + beamform.TINY) ** -compression
         )
     R = beamform.covariance(Y, xp.concat([mask, abs(1 - mask)], axis=1) * weights)
-    target, rest = R[:, 0], beamform.load(R[:, 1], loading)
-    best = beamform.best_reference(beamform.souden(target, rest), target, rest)
-    return beamform.apply(beamform.normalise(best, rest), Y)
+    target, rest = R[:, 0], beamform.diagonal_loading(R[:, 1], loading)
+    best = beamform.best_reference_microphone(beamform.mvdr_souden(target, rest), target, rest)
+    return beamform.apply_filters(beamform.blind_analytic_normalisation(best, rest), Y)
 
 
 def mask_gain(masks: Array, target: int, talker_floor: float, noise_floor: float) -> Array:

@@ -27,15 +27,15 @@ DROPOUTS = "drops out"
 GAIN = "is far louder or quieter than the others"
 
 _BAND_EDGES_HZ = np.array([100, 500, 1500, 4000])
-_LEAST_FRAMES = 40  # in fewer, only silence can be told
+_LEAST_FRAMES = 40  # in fewer frames, silence is the only fault that can be detected
 _COPY_RESIDUAL = 1e-4  # the share of a channel's power that a weighted sum of the others leaves unexplained
 _LEAST_CORRELATION = 0.7  # of two channels' levels in dB
-_STEADY_DB, _LEAST_COHERENCE = 3.0, 0.05  # levels that hardly move say nothing, so coherence decides
+_STEADY_DB, _LEAST_COHERENCE = 3.0, 0.05  # below this swing in level, coherence is tested instead
 _LATE_FRAMES = 2
 _BURST_DB, _BURST_SHARE = 20.0, 0.15  # a burst's height over another channel, and bursts' share of the energy
 _MOST_GAIN_DB = 15.0
 _ABRUPT_DB = 5.0  # how much faster than another's a channel's level must fall to count as crackle
-_SURE_GROUP = 3  # so many channels that agree are an array of their own, even beside a larger one
+_SURE_GROUP = 3  # this many channels that agree count as good, even beside a larger group
 
 
 def framing(rate: int) -> Stft:
@@ -128,7 +128,7 @@ def find_faults(profile: Profile) -> dict[int, str]:
 def _copy(profile: Profile) -> int | None:
     """The channel that a weighted sum of the others explains best, if it explains nearly all of it."""
     power = np.diagonal(profile.covariance, axis1=1, axis2=2).real
-    # Each band counts alike: in the low ones, which are the loudest, close microphones are nearly copies.
+    # Bands are weighted equally. The low ones are loudest, and there close microphones are nearly copies.
     shares = power / (power.sum(axis=0) + 1e-300)
     R = (profile.covariance.real / (np.median(shares, axis=1)[:, None, None] + 1e-30)).sum(axis=0)
     scale = np.sqrt(R.diagonal())

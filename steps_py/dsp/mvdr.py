@@ -18,7 +18,7 @@ _BATCH = 2**16  # values of Y taken at a time, to stay in the cache
 
 
 def steering_vectors(delays: NDArray[Any], frequencies: NDArray[Any]) -> Complex:
-    """For `delays` (S, D) in samples, at `frequencies` (F,) in cycles a sample."""
+    """exp(-2 pi i f delay), for `delays` (S, D) in samples and `frequencies` (F,) in cycles a sample."""
     values, index = np.unique(delays, return_inverse=True)
     return np.exp(-2j * np.pi * frequencies[:, None] * values).astype(np.complex64)[:, index]
 
@@ -84,7 +84,7 @@ def mvdr(
         level = np.vecdot(Y[bands], Y[bands]).real
         alive = usable & (level > _FAINT * np.median(level, axis=1, keepdims=True))
         part, prior = Y[bands] * alive[..., None].astype(np.float32), steering[bands] * alive[:, None]
-        noise = beamform.load(noise_covariance(part, silence, speech_share), loading)
+        noise = beamform.diagonal_loading(noise_covariance(part, silence, speech_share), loading)
         X[bands] = apply(beamform.mvdr(prior, noise), part, counts)
         for _ in range(refinements):
             refined = refine(prior, part, X[bands], counts, smoothing)

@@ -2,6 +2,8 @@
 
 Magnitudes V (F, T) are modelled as `H * (Ws Xs) + Wn Xn`, where `*` convolves each band along time.
 Without `H` that is plain NMF; with one tap it is R-NMF's frequency envelope; with more it is C-NMF.
+Each factor is multiplied by the ratio of the two parts of the cost's gradient (Lee and Seung 2001). For the
+plain model M = W X, that is X *= W^T (V / M) / W^T 1 and W *= (V / M) X^T / 1 X^T.
 Arrays are NumPy's or torch's. V is positive with a mean near 1, as `normalise` leaves it.
 """
 
@@ -78,7 +80,7 @@ def normalise(magnitudes: NDArray[Any]) -> tuple[NDArray[Any], float]:
 
 
 def divergence(V: Array, M: Array) -> float:
-    """The generalised KL divergence of the model M from V."""
+    """The generalised KL divergence of the model M from V: the sum of V log(V / M) - V + M."""
     xp = namespace(V)
     return float(xp.sum(V * xp.log(V / M) - V + M, dtype=xp.float64))
 
@@ -147,7 +149,7 @@ def fit(
             activations[b].step(_activation_ratio(part, now, replace(penalty, anchor=anchors[b])))
             if learn_speech:
                 ratio = _basis_ratio(part, now) / (1 + penalty.speech)
-                if batches > 1:  # a batch has little say over a basis that it hardly uses
+                if batches > 1:  # damp the step of a basis that this batch hardly uses
                     use[b] = xp.sum(X[:k], axis=1)
                     ratio = 1 + (ratio - 1) * xp.clip(batches * use[b] / sum(use), max=1)
                 bases.step(ratio)

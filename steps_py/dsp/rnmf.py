@@ -1,4 +1,7 @@
-"""R-NMF's second stage: the room's envelope in time, H2 (L,), and its removal from the activations."""
+"""R-NMF's second stage: the room's envelope in time, H2 (L,), and its removal from the activations.
+
+The reverberant activations are XR = Xs * H2, a convolution along time (Mohanan, Velmurugan and Rao 2018).
+"""
 
 from dataclasses import replace
 from typing import Any

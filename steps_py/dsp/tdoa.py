@@ -1,5 +1,6 @@
 """Candidate delays between channels, from GCC-PHAT, as BeamformIt finds them (Anguera et al. 2007).
 
+GCC-PHAT is the inverse transform of X_d conj(X_ref) / |X_d X_ref|, and its peaks are the candidates.
 A positive lag means that a channel hears the sound later than the one it is compared with.
 """
 
@@ -67,7 +68,7 @@ def peaks(correlations: NDArray[np.float32], count: int) -> Candidates:
     """The `count` highest well-spaced maxima of each row from `gcc_phat`. The best fills any gap."""
     rows = correlations.reshape(-1, correlations.shape[-1])
     inner, margin = rows[:, 1:-1], rows.shape[1] // 2
-    # Lowering what is no maximum out of reach is several times faster than np.where.
+    # Subtracting 4 from all but the local maxima rules those out, several times faster than np.where.
     maxima = inner - np.float32(4) * ((inner <= rows[:, :-2]) | (inner <= rows[:, 2:]))
     lags = np.full((len(rows), count), _NO_PEAK[0], np.int16)
     heights = np.full((len(rows), count), _NO_PEAK[1], np.float32)

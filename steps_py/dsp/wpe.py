@@ -1,8 +1,13 @@
 """Weighted prediction error dereverberation (Nakatani et al. 2010), fast and sound in single precision.
 
-Nearly all the work is the weighted covariance of each frame's past. It is made of real matrix products
-that are small enough for the cache, on views that never spell out the (taps * D, T) matrix of that past.
-To get such views, frame t = j * L + l is stored at [l, j]: its past then lies in the rows just above it.
+In each band, with p_t the stack of the frames y_(t - delay) to y_(t - delay - taps + 1), it repeats
+
+    x_t = y_t - G p_t,    G = P R^-1,    R = sum_t p_t p_t^H / |x_t|^2,    P = sum_t y_t p_t^H / |x_t|^2,
+
+starting from x = y. Nearly all the work is R, the weighted covariance of the past. It is made of real matrix
+products that are small enough for the cache, on views that never spell out the (taps * D, T) matrix of that
+past. To get such views, frame t = j * L + l is stored at [l, j]: its past then lies in the rows just above
+it.
 
 Single precision cannot hold every such covariance. A nearly empty frame (at the end of a recording, or at the
 edge of a fade or a zeroed stretch) weighs up to 1e10 times as much as the others, and a DC offset or a hum
@@ -150,7 +155,7 @@ class _Bands:
         peak = xp.max(power, axis=(1, 3), keepdims=True) + xp.finfo(power.dtype).tiny
         weights = self.given[used] / xp.clip(power / peak, min=_POWER_FLOOR)
 
-        # One band at a time on a CPU. The residual rides along under the past, to share its products.
+        # One band at a time on a CPU. The residual is stacked under the past, so one product gives R and P.
         group = F if on_gpu(power) else 1
         weighted = xp.empty((group, L, N + 2 * D, J), dtype=power.dtype, device=power.device)
         sums = xp.empty((F, 2, N + 2 * D, N), dtype=xp.float64, device=power.device)

@@ -1,17 +1,17 @@
 """A block step's output as a `Source`: which blocks there are, how one is made, and how they join."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from steps_py.audio import Samples, Source, Span, to_samples
-from steps_py.errors import UserError
-from steps_py.files import atomic, digest
+from steps_py.core.audio import Samples, Source, Span, to_samples
+from steps_py.core.keys import digest
 from steps_py.frontend import cache
-from steps_py.frontend.chain import Link
 from steps_py.frontend.offsets import RemovesOffset
+from steps_py.frontend.outputs import Job, StepOutput, checked
 from steps_py.frontend.step import AnalysingStep, Analysis, BlockStep, Context
 
 FADE_SECONDS = 0.016
@@ -44,14 +44,8 @@ def _load_analysis(path: Path) -> Analysis:
 
 
 @dataclass(frozen=True)
-class Enhanced:
-    """The output of `link` on `source`. Only spans whose blocks have been made can be read."""
-
-    link: Link
-    source: Source
-    root: Path
-    history: tuple[str, ...]
-    """The names of the steps so far, this one included."""
+class Enhanced(StepOutput):
+    """The output of a block step."""
 
     @property
     def step(self) -> BlockStep:
@@ -59,12 +53,8 @@ class Enhanced:
         return self.link.step
 
     @property
-    def rate(self) -> int:
-        return self.source.rate
-
-    @property
     def channels(self) -> int:
-        return 1 if self.step.beamformer else self.source.channels
+        return self.step.output_channels(self.source.channels)
 
     @property
     def length(self) -> int:
@@ -104,10 +94,22 @@ class Enhanced:
         return Span(self.block_span(blocks.start).start, self.block_span(blocks.stop - 1).stop)
 
     def block_path(self, block: int) -> Path:
-        return cache.entry(self.root, self.history, self.key) / f"{block}.npy"
+        return cache.folder(self.cache, self.history, self.key) / f"{block}.npy"
 
     def analysis_path(self, index: int) -> Path:
         return self.block_path(0).with_name(f"analysis-{index}.npz")
+
+    def jobs(self, span: Span) -> Iterator[Job]:
+        def reads(made: Span) -> list[tuple[Source, Span]]:
+            return [(self.source, self.step.reach(made, self.source))]
+
+        for block in self.blocks_for(span):
+            made, index = self.block_span(block), self.analyses.index(block)
+            process = partial(self.make_block, block)
+            yield Job(self.block_path(block), process, reads(made), self.channels * made.size)
+            if isinstance(self.step, AnalysingStep):
+                analyse = partial(self.make_analysis, index)
+                yield Job(self.analysis_path(index), analyse, reads(self.analysis_span(index)))
 
     def analysis(self, index: int) -> Analysis:
         return _load_analysis(self.analysis_path(index)) if isinstance(self.step, AnalysingStep) else {}
@@ -145,23 +147,5 @@ class Enhanced:
         return out
 
     def channel_name(self, channel: int) -> str:
-        return (
-            f"the output of {self.link.name}" if self.step.beamformer else self.source.channel_name(channel)
-        )
-
-
-def checked(name: str, samples: Samples, shape: tuple[int, ...]) -> Samples:
-    """No faulty output enters the cache."""
-    if samples.shape != shape:
-        raise UserError(f"step {name} gave samples of shape {samples.shape}, not {shape}")
-    if not np.isfinite(samples).all():
-        raise UserError(f"step {name} gave NaN or infinite samples")
-    return np.require(samples, np.float32, ["C", "W"])
-
-
-def save(path: Path, result: Samples | Analysis) -> None:
-    with atomic(path) as partial:
-        if isinstance(result, dict):
-            np.savez(partial, allow_pickle=False, **result)
-        else:
-            np.save(partial, result)
+        keeps_channels = self.channels == self.source.channels
+        return self.source.channel_name(channel) if keeps_channels else super().channel_name(channel)

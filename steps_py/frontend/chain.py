@@ -1,19 +1,18 @@
-"""From `wpe+beamformit`, presets and settings to a checked chain of steps."""
+"""From `wpe+beamformit`, and the presets and settings of a config, to a checked chain of steps."""
 
-import hashlib
 import logging
 import pickle
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field
 
-from steps_py.config import Settings, merge, packaged, parse, read_yaml
-from steps_py.errors import UserError, unknown
-from steps_py.files import digest
+from steps_py.core.config import Settings, merge, packaged, parse, read_yaml
+from steps_py.core.errors import UserError, unknown
+from steps_py.core.keys import content, digest
 from steps_py.frontend.registry import BUILT_IN, step_class
 from steps_py.frontend.step import Separator, Step
 
@@ -40,10 +39,23 @@ class Link:
     """A step in a chain."""
 
     name: str
-    origin: str
     step: Step
     key: str
-    """Stands for the code, the settings and the side inputs."""
+    """Stands for the step's code, its settings and the content of its side inputs."""
+    origin: str = ""
+    """Where its class is, for `step_class`."""
+
+    @classmethod
+    def of(cls, name: str, step: Step, origin: str = "") -> "Link":
+        contents = {}
+        for path in step.side_inputs():
+            if not path.is_file():
+                raise UserError(f"{name}: {path}: no such file")
+            contents[str(path)] = content(path)
+        values = step.model_dump(mode="json")
+        settings = {field: contents.get(str(value), value) for field, value in values.items()}
+        key = digest(type(step).__module__, type(step).__name__, step.version, settings, [*contents.values()])
+        return cls(name, step, key, origin)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.name, self.origin, pickle.dumps(self.step), self.key)
@@ -51,14 +63,14 @@ class Link:
 
 def _restore(name: str, origin: str, step: bytes, key: str) -> Link:
     step_class(origin)  # a worker on another machine has not yet loaded a user's file
-    return Link(name, origin, pickle.loads(step), key)
+    return Link(name, pickle.loads(step), key, origin)
 
 
 @dataclass(frozen=True)
 class Chain:
     name: str
     links: tuple[Link, ...]
-    """Without `raw`, which does nothing."""
+    """Its steps in order. `raw` does nothing, and is left out."""
 
     @property
     def key(self) -> str:
@@ -66,7 +78,7 @@ class Chain:
 
     @property
     def separates(self) -> bool:
-        return bool(self.links) and isinstance(self.links[-1].step, Separator)
+        return any(isinstance(link.step, Separator) for link in self.links)
 
 
 @dataclass(frozen=True)
@@ -104,21 +116,19 @@ class Catalogue:
     def chain(self, text: str) -> Chain:
         name = "+".join(word.strip() for word in text.split("+"))
         links = [self._link(step, values) for step, values in self._expand(name, ()) if step != "raw"]
-        beamformers = [link.name for link in links if link.step.beamformer]
-        for link in links[:-1]:
-            if isinstance(link.step, Separator):
-                raise UserError(
-                    f"{name}: {link.name} gives a signal for each utterance, so it must come last"
-                )
-        if len(beamformers) > 1:
-            raise UserError(
-                f"{name}: {beamformers[1]} needs several channels, but {beamformers[0]} leaves one"
-            )
+        mono_after = None
+        for link in links:
+            if link.step.beamformer and mono_after:
+                raise UserError(f"{name}: {link.name} needs several channels, but {mono_after} leaves one")
+            if link.step.beamformer:
+                mono_after = link.name
         return Chain(name, tuple(links))
 
     def warn_of_unused(self, chains: Iterable[Chain]) -> None:
-        for name in self.forced.keys() - {link.name for chain in chains for link in chain.links}:
-            log.warning("--set %s.* has no effect: no front end here uses %s", name, name)
+        used = {link.name for chain in chains for link in chain.links}
+        for name in sorted({*self.forced, *self.configured} - used):
+            given = f"--set {name}.*" if name in self.forced else f"the config's `{name}`"
+            log.warning("%s has no effect: no front end here uses %s", given, name)
 
     def _expand(self, text: str, inside: tuple[str, ...]) -> list[tuple[str, dict[str, Any]]]:
         steps: list[tuple[str, dict[str, Any]]] = []
@@ -138,13 +148,42 @@ class Catalogue:
         return steps
 
     def _link(self, name: str, preset: Mapping[str, Any]) -> Link:
-        kind = step_class(self.origins[name])
         values = merge(merge(self.configured.get(name, {}), preset), self.forced.get(name, {}))
-        step = parse(kind, values, name)
-        contents = []
-        for path in step.side_inputs():
-            if not path.is_file():
-                raise UserError(f"{name}: {path}: no such file")
-            contents.append(hashlib.sha256(path.read_bytes()).hexdigest())
-        key = digest(kind.__module__, kind.__name__, kind.version, step, contents)
-        return Link(name, self.origins[name], step, key)
+        return Link.of(name, parse(step_class(self.origins[name]), values, name), self.origins[name])
+
+
+class FrontendOptions(Settings):
+    """The part of a config that concerns front ends."""
+
+    plugins: dict[str, str] = Field(default_factory=dict)
+    """Steps of your own, as `name: FILE.py:CLASS`."""
+    presets: dict[str, Preset] = Field(default_factory=dict)
+    """Named chains of your own, as in conf/frontends.yaml."""
+    device: str = Field("cpu", pattern=r"^(cpu|torch|cuda(:\d+)?)$")
+    """Where the WPE, mixture and NMF kernels run: cpu, cuda, cuda:N, or torch for torch's CPU tensors."""
+
+
+Options = TypeVar("Options", bound=FrontendOptions)
+
+
+def split_options(
+    kind: type[Options], configured: Mapping[str, Any], forced: Mapping[str, Any]
+) -> tuple[Options, Catalogue]:
+    """Parse a config file's values and those of `--set`.
+
+    A key that names a step holds its settings. A key set to `null` goes back to its defaults.
+    """
+    values = {key: value for key, value in merge(configured, forced).items() if value is not None}
+    plugins = parse(FrontendOptions, {"plugins": values.get("plugins", {})}).plugins
+    steps = {*BUILT_IN, *plugins}
+    for key, value in values.items():
+        if key not in steps and key not in kind.model_fields:
+            raise unknown("setting or step", str(key), [*steps, *kind.model_fields])
+        if key in steps and not isinstance(value, dict):
+            raise UserError(f"{key}: expected the step's settings, as in {key}.NAME=VALUE")
+    options = parse(kind, {key: value for key, value in values.items() if key not in steps})
+    low, high = (
+        {key: layer.get(key) or {} for key in steps & values.keys() & layer.keys()}
+        for layer in (configured, forced)
+    )
+    return options, Catalogue.load(options.plugins, options.presets, low, high)

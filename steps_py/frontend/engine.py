@@ -1,41 +1,172 @@
-"""Works out which jobs the wanted audio needs, and runs those that the cache lacks."""
+"""Runs chains: works out which jobs the wanted audio needs, and runs those that the cache lacks."""
 
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
-from steps_py.audio import Picked, Samples, Source, Span, pick
+import numpy as np
+
+from steps_py.core.artefacts import Artefact, Facts
+from steps_py.core.audio import Picked, Source, Span, pick
+from steps_py.core.errors import UserError
+from steps_py.core.files import atomic
+from steps_py.core.jobs import Runner
 from steps_py.dsp.backend import check_device
-from steps_py.errors import UserError
-from steps_py.frontend.blocks import Enhanced, save
-from steps_py.frontend.cache import Receipt
+from steps_py.frontend.blocks import Enhanced
 from steps_py.frontend.chain import Chain, Link
+from steps_py.frontend.outputs import Job, StepOutput
 from steps_py.frontend.separated import Separated
-from steps_py.frontend.step import AnalysingStep, Analysis, Context, Separator, Turn
-from steps_py.jobs import Runner
+from steps_py.frontend.step import Context, Separator, Turn
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Job:
-    output: Path
-    make: Callable[[Context], Samples | Analysis]
+class Request:
+    """What is wanted of a chain on one array."""
+
+    arrays: Mapping[str, Source]
+    """By name. The first is the one to enhance, and a separator may also listen to the others."""
+    turns: Sequence[Turn] = ()
+    """Who speaks when, for a separator."""
+    wanted: Collection[str] | None = None
+    """The ids of the turns to give signals for; by default all that have samples."""
+    spans: Sequence[Span] | None = None
+    """For a chain without a separator: the stretches that will be read; by default all."""
+    mono: bool = False
+    """Only the first channel of the output will be read."""
 
 
-def _run(device: str, threads: int, job: _Job) -> Receipt:
+class Result(NamedTuple):
+    outputs: list[dict[str, Source]]
+    """For each request, the signal of each turn by its id. Without a separator, the array's by its name."""
+    cpu_seconds: float
+    """What all the jobs took, whether now or when they were cached."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Where and how chains run. The recipe, the commands and the Python interface all go through `run`."""
+
+    runner: Runner = field(default_factory=Runner)
+    device: str = "cpu"
+    cache: Path | None = None
+    logs: Path | None = None
+    scratch: Path | None = None
+    """Without a cache, a temporary one is made in this folder; by default in the system's."""
+
+    @contextmanager
+    def run(self, chain: Chain, requests: Iterable[Request]) -> Iterator[Result]:
+        """The outputs can be read until the `with` block ends."""
+        temporary = partial(TemporaryDirectory, prefix=".chime5-", dir=self.scratch)
+        with nullcontext(self.cache) if self.cache else temporary() as cache:
+            plan = Plan(Path(cache).absolute())
+            outputs = [plan.add(chain, request) for request in requests]
+            cpu_seconds, notes = 0.0, set()
+            for (depth, is_analysis), jobs in sorted(
+                plan.rounds.items(), key=lambda r: (r[0][0], not r[0][1])
+            ):
+                link = chain.links[depth - 1]
+                for facts in self._run_round(link, jobs.values(), is_analysis):
+                    cpu_seconds += facts["cpu_seconds"]
+                    notes |= {(link.name, note) for note in facts["notes"]}
+            for name, note in sorted(notes):
+                log.warning("%s: %s", name, note)
+            yield Result(outputs, cpu_seconds)
+
+    def _run_round(self, link: Link, jobs: Collection[Job], is_analysis: bool) -> list[Facts]:
+        device = self.device if link.step.uses_device else "cpu"
+        threads = max(1, self.runner.nj // len(jobs))
+        artefacts = [Artefact(job.path, partial(_run_job, link, job, device, threads)) for job in jobs]
+        label = f"{link.name} (analysis)" if is_analysis else link.name
+        return self.runner.on(device).build(artefacts, label, self.logs and self.logs / link.name)
+
+
+_models: dict[tuple[str, str], Any] = {}
+"""What the steps have loaded in this process, by step and device."""
+
+
+def _run_job(link: Link, job: Job, device: str, threads: int) -> Facts:
     check_device(device)
-    context, began = Context(device, threads), time.process_time()
-    result = job.make(context)
-    seconds = time.process_time() - began
-    save(job.output, result)
-    receipt = Receipt(seconds, sorted(context.notes), job.output.stat().st_size)
-    receipt.save(job.output)
-    return receipt
+    if (link.key, device) not in _models:
+        _models[link.key, device] = link.step.load(device)
+    context, began = Context(device, threads, model=_models[link.key, device]), time.process_time()
+    result = job.compute(context)
+    facts = {"cpu_seconds": time.process_time() - began, "notes": sorted(context.notes)}
+    with atomic(job.path) as new:
+        if isinstance(result, dict):
+            np.savez(new, allow_pickle=False, **result)
+        else:
+            np.save(new, result)
+    return facts
+
+
+@dataclass
+class Plan:
+    """The jobs that some requests need. Making it reads no samples, and refuses what a step cannot take."""
+
+    cache: Path
+    rounds: dict[tuple[int, bool], dict[Path, Job]] = field(default_factory=lambda: defaultdict(dict))
+    """By the step's place in its chain, and whether they are analyses. A round's jobs are independent."""
+
+    @property
+    def cache_bytes(self) -> int:
+        return sum(4 * job.samples for jobs in self.rounds.values() for job in jobs.values())
+
+    def add(self, chain: Chain, request: Request) -> dict[str, Source]:
+        """Return the outputs that the request will have once the jobs have run."""
+        array, links = next(iter(request.arrays)), chain.links
+        if chain.separates:
+            outputs = self._separate(chain, array, request)
+        else:
+            # Past the last step that mixes channels, those that nobody will read are dropped.
+            mixing = max((n + 1 for n, link in enumerate(links) if not link.step.per_channel), default=0)
+            mixed = self._apply(links[:mixing], 0, array, request.arrays[array])
+            outputs = {array: self._apply(links, mixing, array, pick(mixed, [0]) if request.mono else mixed)}
+        for output in outputs.values():
+            for span in [Span(0, output.length)] if request.spans is None else request.spans:
+                self._need(output, span)
+        return outputs
+
+    def _separate(self, chain: Chain, array: str, request: Request) -> dict[str, Source]:
+        links = chain.links
+        n, step = next((n, link.step) for n, link in enumerate(links) if isinstance(link.step, Separator))
+        inputs = {name: self._apply(links[:n], 0, name, source) for name, source in request.arrays.items()}
+        _check(links[n], inputs[array], array)
+        signals: dict[str, Separated] = {}
+        for group in step.plan(inputs, array, request.turns):
+            signals |= Separated.of_group(links[n], inputs, group, self.cache, _names(links[: n + 1]))
+        wanted = signals if request.wanted is None else request.wanted
+        return {turn: self._apply(links, n + 1, turn, signals[turn]) for turn in wanted}
+
+    def _apply(self, links: Sequence[Link], first: int, name: str, source: Source) -> Source:
+        """`source` through the block steps `links[first:]`."""
+        for n in range(first, len(links)):
+            _check(links[n], source, name)
+            source = Enhanced(links[n], source, self.cache, _names(links[: n + 1]))
+        return source
+
+    def _need(self, source: Source, span: Span) -> None:
+        if isinstance(source, Picked):
+            source = source.source
+        if not isinstance(source, StepOutput):
+            return
+        for job in source.jobs(span):
+            if job.path not in (jobs := self.rounds[len(source.history), not job.samples]):
+                jobs[job.path] = job
+                for read in job.reads:
+                    self._need(*read)
+
+
+def _names(links: Sequence[Link]) -> tuple[str, ...]:
+    return tuple(link.name for link in links)
 
 
 def _check(link: Link, source: Source, name: str) -> None:
@@ -45,99 +176,3 @@ def _check(link: Link, source: Source, name: str) -> None:
         link.step.check(source)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
-
-
-@dataclass
-class Plan:
-    """Ask for audio with `stream` and `separate`, then `run`: what they returned can then be read."""
-
-    cache: Path
-    _rounds: dict[tuple[int, bool, str], dict[Path, _Job]] = field(default_factory=lambda: defaultdict(dict))
-    """By depth in the chain, analysis first. The jobs of one round are independent."""
-    block_bytes: int = 0
-    """What the cache will hold for this plan."""
-
-    def stream(self, chain: Chain, name: str, source: Source, spans: Iterable[Span], *, mono: bool) -> Source:
-        """`spans` of the chain's output. With `mono`, only its first channel."""
-        links = list(chain.links)
-        mixing = max((n + 1 for n, link in enumerate(links) if not link.step.per_channel), default=0)
-        output = self._apply(links[:mixing], name, source, ())
-        if mono:
-            output = pick(output, [0])
-        output = self._apply(links[mixing:], name, output, tuple(link.name for link in links[:mixing]))
-        for span in spans:
-            self._need(output, span)
-        return output
-
-    def separate(
-        self,
-        chain: Chain,
-        arrays: Mapping[str, Source],
-        array: str,
-        turns: Sequence[Turn],
-        wanted: Collection[str],
-    ) -> dict[str, Separated]:
-        """The group that holds each wanted turn, on the clock of `array`. A turn with no samples has none."""
-        *before, last = chain.links
-        assert isinstance(last.step, Separator)
-        inputs = {name: self._apply(before, name, source, ()) for name, source in arrays.items()}
-        _check(last, inputs[array], array)
-        found: dict[str, Separated] = {}
-        for group in last.step.plan(inputs, array, turns):
-            if targets := [target for target in group.targets if target in wanted]:
-                output = Separated(chain, inputs, group, self.cache)
-                found |= dict.fromkeys(targets, output)
-                self._add((len(chain.links), True, last.name), output.path, output.make)
-                self.block_bytes += 4 * sum(t.spans[array].size for t in group.turns if t.id in group.targets)
-                for name, span in group.reach.items():
-                    self._need(inputs[name], span)
-        return found
-
-    def run(self, runner: Runner, device: str = "cpu", logs: Path | None = None) -> float:
-        """Return the CPU seconds that all the jobs took, whether now or when they were cached."""
-        cpu_seconds, notes = 0.0, set()
-        for (_, is_block, name), jobs in sorted(self._rounds.items()):
-            cached = {output: receipt for output in jobs if (receipt := Receipt.load(output))}
-            missing = [job for output, job in jobs.items() if output not in cached]
-            threads = max(1, runner.nj // max(1, len(missing)))
-            label = name if is_block else f"{name} (analysis)"
-            made = runner.map(partial(_run, device, threads), missing, label, logs and logs / name)
-            for receipt in (*cached.values(), *made):
-                cpu_seconds += receipt.cpu_seconds
-                notes |= {(name, note) for note in receipt.notes}
-        for name, note in sorted(notes):
-            log.warning("%s: %s", name, note)
-        return cpu_seconds
-
-    def _apply(self, links: Sequence[Link], name: str, source: Source, history: tuple[str, ...]) -> Source:
-        for link in links:
-            _check(link, source, name)
-            history = (*history, link.name)
-            source = Enhanced(link, source, self.cache, history)
-        return source
-
-    def _add(
-        self, when: tuple[int, bool, str], output: Path, make: Callable[[Context], Samples | Analysis]
-    ) -> bool:
-        new = output not in self._rounds[when]
-        self._rounds[when].setdefault(output, _Job(output, make))
-        return new
-
-    def _need(self, source: Source, span: Span) -> None:
-        if isinstance(source, Picked):
-            source = source.source
-        if not isinstance(source, Enhanced):
-            return
-        depth, name, step = len(source.history), source.link.name, source.step
-        for block in source.blocks_for(span):
-            if not self._add(
-                (depth, True, name), source.block_path(block), partial(source.make_block, block)
-            ):
-                continue
-            self.block_bytes += 4 * source.channels * source.block_span(block).size
-            self._need(source.source, step.reach(source.block_span(block), source.source))
-            index = source.analyses.index(block)
-            if isinstance(step, AnalysingStep) and self._add(
-                (depth, False, name), source.analysis_path(index), partial(source.make_analysis, index)
-            ):
-                self._need(source.source, step.reach(source.analysis_span(index), source.source))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from steps_py.audio import FULL_SCALE, Samples, Source, Span, to_pcm16, to_samples, write_audio
-from steps_py.files import atomic
+from steps_py.core.audio import FULL_SCALE, Samples, Source, Span, to_pcm16, to_samples, write_audio
+from steps_py.core.files import atomic
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +48,8 @@ def export(source: Source, path: Path, subtype: str = "PCM_16") -> None:
 
     def write(target: Path, level: _Level) -> None:
         pieces = _pieces(source, Span(0, source.length))
-        write_audio(
-            target,
-            pieces if subtype == "FLOAT" else map(level, pieces),
-            source.rate,
-            source.channels,
-            subtype=subtype,
-            length=source.length,
-        )
+        levelled = pieces if subtype == "FLOAT" else map(level, pieces)
+        write_audio(target, levelled, source.rate, source.channels, subtype=subtype, length=source.length)
 
     if (gain := _write_unclipped(path, write)) < 1:
         log.warning("%s: scaled by %.1f dB so that it does not clip", path, 20 * np.log10(gain))

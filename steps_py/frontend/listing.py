@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, get_args, get_origin
 
-from steps_py.errors import unknown
+from steps_py.core.errors import unknown
 from steps_py.frontend.chain import Catalogue
 from steps_py.frontend.registry import step_class
 

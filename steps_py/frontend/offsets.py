@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from steps_py.audio import Picked, Samples, Source, Span
-from steps_py.config import Settings
+from steps_py.core.audio import Picked, Samples, Source, Span
+from steps_py.core.config import Settings
 
-_EXCERPTS = 4  # of half a second each, on which the offset is measured
-_PIECES, _STEADINESS = 16, 3  # the offset must be so many times the scatter of the pieces' means
+_EXCERPTS = 4  # the offset is measured on this many excerpts of half a second
+_PIECES, _STEADINESS = 16, 3  # an offset counts if it is 3 times the scatter of 16 pieces' means
 _LEAST_OFFSET = 0.1  # relative to the channel's standard deviation; a smaller one does no harm
 
 

@@ -5,19 +5,20 @@ import inspect
 import sys
 from pathlib import Path
 
-from steps_py.errors import UserError
-from steps_py.files import digest, read_text
+from steps_py.core.errors import UserError
+from steps_py.core.files import read_text
+from steps_py.core.keys import digest
 from steps_py.frontend.step import BlockStep, Separator, Step
 
 BUILT_IN = {
     "raw": "raw:Raw",
     "wpe": "wpe:Wpe",
-    "beamformit": "beamformit:Beamformit",
-    "mvdr": "mvdr:Mvdr",
-    "nmf": "nmf:Nmf",
-    "rnmf": "rnmf:Rnmf",
-    "rnmf_nmf": "rnmf_nmf:RnmfNmf",
-    "cnmf": "cnmf:Cnmf",
+    "beamformit": "beamformers.beamformit:Beamformit",
+    "mvdr": "beamformers.mvdr:Mvdr",
+    "nmf": "nmf_family.nmf:Nmf",
+    "rnmf": "nmf_family.rnmf:Rnmf",
+    "rnmf_nmf": "nmf_family.rnmf:RnmfNmf",
+    "cnmf": "nmf_family.cnmf:Cnmf",
     "gss": "gss:Gss",
 }
 
@@ -41,6 +42,8 @@ def _load_file(path: Path) -> object:
     # The module's name joins the cache key, so an edit to the file redoes its step.
     name = f"chime5_plugin_{digest(read_text(path))}"
     if name not in sys.modules:
+        for moved in ("audio", "config", "errors"):  # where plugins of format 1 import them from
+            sys.modules[f"steps_py.{moved}"] = importlib.import_module(f"steps_py.core.{moved}")
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)

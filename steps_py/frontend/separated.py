@@ -1,50 +1,66 @@
-"""A separator's output for one group of utterances."""
+"""A separator's output for one utterance, as a `Source` whose clock starts with that utterance."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from steps_py.audio import Samples, Source, Span
-from steps_py.files import digest
+from steps_py.core.audio import ArraySource, Samples, Source, Span
+from steps_py.core.keys import digest
 from steps_py.frontend import cache
-from steps_py.frontend.blocks import checked
-from steps_py.frontend.chain import Chain
+from steps_py.frontend.chain import Link
+from steps_py.frontend.outputs import Job, StepOutput, checked
 from steps_py.frontend.step import Analysis, Context, Group, Separator
 
 
 @dataclass(frozen=True)
-class Separated:
-    chain: Chain
-    arrays: Mapping[str, Source]
-    """After the chain's other steps."""
-    group: Group
-    root: Path
+class Separated(StepOutput):
+    """`source` is the array on whose clock the group's turns lie."""
 
-    @property
-    def rate(self) -> int:
-        return self.arrays[self.group.array].rate
+    arrays: Mapping[str, Source]
+    group: Group
+    path: Path
+    """Holds the signals of the whole group."""
+    target: int
+    """Which of the group's targets this is."""
+    channels: int = 1
+
+    @classmethod
+    def of_group(
+        cls, link: Link, arrays: Mapping[str, Source], group: Group, root: Path, history: tuple[str, ...]
+    ) -> dict[str, "Separated"]:
+        """By turn id."""
+        key = digest(link.key, {name: arrays[name].key for name in group.reach})
+        path = cache.folder(root, history, key) / f"{digest(group)}.npz"
+        shared = partial(cls, link, arrays[group.array], root, history, arrays, group, path)
+        return {name: shared(n) for n, name in enumerate(group.targets)}
 
     @cached_property
-    def path(self) -> Path:
-        used = {name: self.arrays[name].key for name in self.group.reach}
-        key = digest(self.chain.links[-1].key, used)
-        folder = cache.entry(self.root, [link.name for link in self.chain.links], key)
-        return folder / f"{digest(self.group)}.npz"
+    def _lengths(self) -> list[int]:
+        spans = {turn.id: turn.spans for turn in self.group.turns}
+        whole = Span(0, self.source.length)
+        return [spans[name][self.group.array].clip(whole).size for name in self.group.targets]
 
-    def make(self, context: Context) -> Analysis:
-        link, array = self.chain.links[-1], self.group.array
-        assert isinstance(link.step, Separator)
-        signals = link.step.separate(self.arrays, self.group, context)
-        turns, whole = {turn.id: turn for turn in self.group.turns}, Span(0, self.arrays[array].length)
-        return {
-            str(n): checked(link.name, signals[target], (turns[target].spans[array].clip(whole).size,))
-            for n, target in enumerate(self.group.targets)
-        }
+    @property
+    def length(self) -> int:
+        return self._lengths[self.target]
 
-    def read(self, target: str) -> Samples:
-        """One utterance, (N,)."""
+    @property
+    def key(self) -> str:
+        return digest(self.path.parts[-2:], self.target)
+
+    def jobs(self, span: Span) -> Iterator[Job]:
+        reads = [(self.arrays[name], reach) for name, reach in self.group.reach.items()]
+        yield Job(self.path, self._separate, reads, sum(self._lengths))
+
+    def _separate(self, context: Context) -> Analysis:
+        assert isinstance(self.link.step, Separator)
+        signals = self.link.step.separate(self.arrays, self.group, context)
+        targets = enumerate(zip(self.group.targets, self._lengths, strict=True))
+        return {str(n): checked(self.link.name, signals[name], (length,)) for n, (name, length) in targets}
+
+    def read(self, span: Span) -> Samples:
         with np.load(self.path) as stored:
-            return stored[str(self.group.targets.index(target))]
+            return ArraySource(stored[str(self.target)][None], self.rate).read(span)

@@ -5,8 +5,8 @@ from typing import Any, Self
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from steps_py.audio import Samples, Source, Span
-from steps_py.config import Settings
+from steps_py.core.audio import Samples, Source, Span
+from steps_py.core.config import Settings
 from steps_py.dsp.stft import Stft, Window
 
 

@@ -13,8 +13,8 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
-from steps_py.audio import Samples, Source, Span
-from steps_py.config import Settings
+from steps_py.core.audio import Samples, Source, Span
+from steps_py.core.config import Settings
 
 Analysis = dict[str, NDArray[Any]]
 
@@ -29,6 +29,8 @@ class Context:
     """Cores that would otherwise be idle during this call."""
     notes: set[str] = field(default_factory=set)
     """Add a sentence here on taking a fallback: the engine logs each once."""
+    model: Any = None
+    """What the step's `load` returned in this worker."""
 
 
 class Step(Settings):
@@ -37,9 +39,14 @@ class Step(Settings):
     version: ClassVar[int] = 1
     """Part of the cache key: raise it when the same settings begin to give other samples."""
     beamformer: ClassVar[bool] = False
-    """Takes two or more channels and gives one. Other steps keep the number of channels."""
+    """Takes two or more channels and gives one."""
     per_channel: ClassVar[bool] = False
     """Each output channel depends on its own input channel alone, so unused channels are skipped."""
+    uses_device: ClassVar[bool] = True
+    """False if it ignores `context.device`, so that it keeps every core when other steps use a GPU."""
+
+    def load(self, device: str) -> Any:
+        """Load a model. A worker calls this once, and passes the result to each job as `context.model`."""
 
     def side_inputs(self) -> Sequence[Path]:
         """Files that the step reads, whose content joins the cache key."""
@@ -59,13 +66,17 @@ class BlockStep(Step):
     def block_seconds(self) -> float:
         return 30.0
 
+    def output_channels(self, channels: int) -> int:
+        """How many channels `process` gives for an input of this many."""
+        return 1 if self.beamformer else channels
+
     def reach(self, span: Span, source: Source) -> Span:
         """All that `process` may read to make `span`."""
         return span
 
     @abstractmethod
     def process(self, source: Source, span: Span, analysis: Analysis, context: Context) -> Samples:
-        """The output (channels, span.size). `analysis` is empty unless this is an `AnalysingStep`."""
+        """(output channels, span.size). `analysis` is empty unless this is an `AnalysingStep`."""
 
 
 class AnalysingStep(BlockStep):
@@ -86,7 +97,7 @@ class AnalysingStep(BlockStep):
 
 @dataclass(frozen=True)
 class Turn:
-    """One utterance in the guide that a separator follows."""
+    """A segment as a separator sees it: who speaks, and during which samples of each array."""
 
     id: str
     speaker: str
@@ -109,7 +120,10 @@ class Group:
 
 
 class Separator(Step):
-    """Needs who speaks when, may read several arrays, and gives a signal for each utterance."""
+    """Needs who speaks when, may read several arrays, and gives a signal for each utterance.
+
+    Steps that follow it in a chain get each of those signals as a mono recording of its own.
+    """
 
     beamformer: ClassVar[bool] = True
 

@@ -1,148 +1,128 @@
-"""Segments of a corpus through one front end, as files that Kaldi can read."""
+"""Cuts of a corpus through one front end, as files that Kaldi can read."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import call
 from pathlib import Path
 
 import soundfile
 
-from steps_py.audio import ArraySource, Span, to_samples
-from steps_py.corpus.model import Party
-from steps_py.corpus.select import Segment
-from steps_py.files import build, digest, stamp, write_text
+from steps_py.asr.kaldi.datadir import is_kaldi_wav
+from steps_py.core.artefacts import Facts, FolderArtefact
+from steps_py.core.audio import Recording, Source, Span
+from steps_py.core.keys import digest
+from steps_py.core.utterances import RATE, Utterance
+from steps_py.corpus.cuts import Cut
 from steps_py.frontend.chain import Chain
-from steps_py.frontend.engine import Plan
-from steps_py.frontend.export import export, export_sparse, whole_seconds
-from steps_py.frontend.separated import Separated
-from steps_py.frontend.step import Turn
-from steps_py.kaldi.datadir import is_kaldi_wav
+from steps_py.frontend.engine import Engine, Request, Result
+from steps_py.frontend.export import export_sparse, whole_seconds
 from steps_py.recipe.experiment import Experiment
-from steps_py.utterances import RATE, Utterance, resample
+from steps_py.recipe.target import Target
+from steps_py.segments.guide import to_guide
 
-Unit = tuple[str, str]
-"""A party and one of its arrays."""
-
-
-def _turns(party: Party) -> list[Turn]:
-    return [
-        Turn(
-            entry.id,
-            entry.speaker,
-            {
-                name: Span(*(to_samples(seconds, audio.rate) for seconds in entry.array_times[name]))
-                for name, audio in party.arrays.items()
-                if name in entry.array_times
-            },
-        )
-        for entry in party.entries
-    ]
+ArrayName = tuple[str, str]
+"""A session and one of its arrays."""
 
 
-def _export_turns(group: Separated, paths: dict[str, Path]) -> None:
-    for turn, path in paths.items():
-        export(ArraySource(resample(group.read(turn), group.rate, RATE)[None], RATE), path)
+def _export(signals: dict[Path, Source], spans: Sequence[Span] | None) -> None:
+    for path, signal in signals.items():
+        export_sparse(signal, spans or [Span(0, signal.length)], path, RATE)
 
 
-def _is_plain(path: Path, length: int) -> bool:
-    info = soundfile.info(path)
-    return is_kaldi_wav(info) and info.channels == 1 and info.frames == length
+def _kaldi_can_read(audio: Recording) -> bool:
+    """Whether the file of its first channel holds that alone, for the whole length, in Kaldi's format."""
+    info = soundfile.info(audio.paths[0])
+    return is_kaldi_wav(info) and info.channels == 1 and info.frames == audio.length
 
 
 @dataclass(frozen=True)
 class EnhancedSet:
-    folder: Path
+    """`exp/audio/NAME`: a file for each utterance after a separator, and otherwise one for each array."""
+
+    run: Experiment
+    stage: str
+    name: str
     chain: Chain
-    parties: Sequence[Party]
-    segments: Sequence[Segment]
-    """On arrays, and none of them empty."""
+    set_name: str
+    picks: Callable[[], list[tuple[Cut, int]]]
+    """Gives the cuts, which are on arrays. A chain takes all their channels, whichever is picked."""
 
     @cached_property
-    def units(self) -> dict[Unit, list[Segment]]:
-        units = defaultdict(list)
-        for segment in self.segments:
-            units[segment.party, segment.device].append(segment)
-        return dict(sorted(units.items()))
+    def target(self) -> Target:
+        return Target(self.stage, self.run.space.exp / "audio" / self.name, self._declare)
 
     @cached_property
-    def _guides(self) -> dict[str, list[Turn]]:
-        return {party.name: _turns(party) for party in self.parties}
+    def cuts(self) -> list[Cut]:
+        return [cut for cut, _ in self.picks() if cut.span.size]
 
     @cached_property
-    def key(self) -> str:
-        heard = [(segment.enhanced_id, segment.audio.key, segment.span) for segment in self.segments]
-        guides = [(p.arrays, self._guides[p.name]) for p in self.parties] if self.chain.separates else None
-        return digest(self.chain.key, heard, guides)
+    def _by_array(self) -> dict[ArrayName, list[Cut]]:
+        groups = defaultdict(list)
+        for cut in self.cuts:
+            groups[cut.segment.session, cut.device].append(cut)
+        return dict(sorted(groups.items()))
 
     @cached_property
-    def _files(self) -> dict[Unit, Path]:
-        """An unenhanced channel is used where it lies, if Kaldi can read it."""
-        files = {}
-        for unit, (first, *_) in self.units.items():
-            own = first.audio.paths[0]
-            usable = not self.chain.links and _is_plain(own, first.audio.length)
-            files[unit] = own if usable else self.folder / f"{'_'.join(unit)}.wav"
-        return files
-
-    def utterance(self, segment: Segment) -> Utterance:
-        if self.chain.separates:
-            return segment.separated(self.folder / segment.party / f"{segment.enhanced_id}.wav")
-        return segment.enhanced(self._files[segment.party, segment.device])
-
-    @property
-    def exported_bytes(self) -> int:
-        if self.chain.separates:
-            return sum(2 * RATE * s.span.size // s.audio.rate for s in self.segments)
-        made = (segments for unit, segments in self.units.items() if self._files[unit].parent == self.folder)
-        return sum(2 * RATE * span.size // s[0].audio.rate for s in made for span in _spans(s))
-
-    def ask(self, plan: Plan, units: Iterable[Unit]) -> list[Callable[[], None]]:
-        """Add these units to `plan`. Return the jobs that write their files once it has run."""
-        exports: list[Callable[[], None]] = []
-        parties = {party.name: party for party in self.parties}
-        for unit in units:
-            party, array, segments = parties[unit[0]], unit[1], self.units[unit]
+    def requests(self) -> dict[ArrayName, Request]:
+        """For the arrays that have to be written. An unenhanced channel is used where it is, if it can be."""
+        sessions, requests = {session.name: session for session in self.run.corpus.sets[self.set_name]}, {}
+        guide_of = cache(lambda name: to_guide(sessions[name].segments, sessions[name].arrays))
+        for (name, array), cuts in self._by_array.items():
+            own = {array: cuts[0].audio}
             if self.chain.separates:
-                paths = {segment.entry.id: Path(self.utterance(segment).path) for segment in segments}
-                members: dict[Path, dict[str, Path]] = defaultdict(dict)
-                groups = plan.separate(self.chain, party.arrays, array, self._guides[party.name], paths)
-                for turn, path in paths.items():
-                    members[groups[turn].path][turn] = path
-                exports += [partial(_export_turns, groups[next(iter(m))], m) for m in members.values()]
-            elif self._files[unit].parent == self.folder:
-                audio, spans = party.arrays[array], _spans(segments)
-                output = plan.stream(self.chain, str(audio.paths[0]), audio, spans, mono=True)
-                exports.append(partial(export_sparse, output, spans, self._files[unit], RATE))
-        return exports
+                wanted = [cut.segment.id for cut in cuts]
+                requests[name, array] = Request(own | sessions[name].arrays, guide_of(name), wanted)
+            elif self.chain.links or not _kaldi_can_read(own[array]):
+                spans = whole_seconds((cut.span for cut in cuts), own[array])
+                requests[name, array] = Request(own, spans=spans, mono=True)
+        return requests
 
-    def make(self, experiment: Experiment) -> None:
-        """Enhance and export. A shard only fills the cache, from which a later plain run exports."""
-        plan, logs = Plan(experiment.space.cache), experiment.space.exp / "log" / self.folder.name
+    def _file(self, cut: Cut) -> str | None:
+        """Relative to the folder."""
+        session = cut.segment.session
+        if (session, cut.device) not in self.requests:
+            return None
+        return f"{session}/{cut.enhanced_id}.wav" if self.chain.separates else f"{session}_{cut.device}.wav"
 
-        def enhance(units: Iterable[Unit]) -> tuple[list[Callable[[], None]], float]:
-            if self.chain.links:
-                print(f"enhancing {self.folder.name}", flush=True)
-            return self.ask(plan, units), plan.run(experiment.runner, experiment.recipe.device, logs)
+    @cached_property
+    def files(self) -> set[str]:
+        return set(filter(None, map(self._file, self.cuts)))
 
-        def enhance_and_export() -> None:
-            exports, cpu_seconds = enhance(self.units)
-            experiment.runner.local.map(call, exports, "writing audio", logs / "export")
-            write_text(self.folder / "cost.json", json.dumps({"cpu_seconds": cpu_seconds}))
+    def utterances(self) -> list[Utterance]:
+        """One for each of `cuts`."""
+        folder, to_utterance = self.target.folder, Cut.separated if self.chain.separates else Cut.enhanced
+        paths = (folder / name if (name := self._file(cut)) else cut.audio.paths[0] for cut in self.cuts)
+        return list(map(to_utterance, self.cuts, paths))
 
-        if experiment.shard is None:
-            build(self.folder, self.key, enhance_and_export)
-        elif stamp(self.folder) != self.key:
-            # Shares are taken from all arrays, so that chains with a common prefix meet in one shard.
-            everything = sorted((party.name, array) for party in self.parties for array in party.arrays)
-            enhance(unit for unit in everything[experiment.shard] if unit in self.units)
+    def _declare(self) -> FolderArtefact:
+        heard = [(cut.enhanced_id, cut.span) for cut in self.cuts]
+        arrays = [{name: audio.key for name, audio in r.arrays.items()} for r in self.requests.values()]
+        guides = {session: request.turns for (session, _), request in self.requests.items()}
+        key = digest(self.chain.key, heard, arrays, guides)
+        return FolderArtefact(self.target.path, self._make, key, needs=self.files)
 
-    @property
-    def cpu_seconds(self) -> float:
-        return json.loads((self.folder / "cost.json").read_text())["cpu_seconds"]
+    def _enhance(self, requests: Iterable[Request]) -> Result:
+        if self.chain.links:
+            print(f"enhancing {self.name}", flush=True)
+        run, logs = self.run, self.run.space.exp / "log" / self.name
+        with Engine(run.runner, run.recipe.device, run.space.cache, logs).run(self.chain, requests) as result:
+            return result  # it stays readable, since the cache is not a temporary one
 
+    def _make(self) -> Facts:
+        result, exports = self._enhance(self.requests.values()), []
+        for (array, request), outputs in zip(self.requests.items(), result.outputs, strict=True):
+            signals = {}
+            for cut in self._by_array[array]:
+                output = outputs[cut.segment.id if self.chain.separates else cut.device]
+                signals[self.target.path / str(self._file(cut))] = output
+            exports.append(partial(_export, signals, request.spans))
+        self.run.runner.local.map(call, exports, "writing audio", self.run.space.exp / "log" / self.name)
+        return {"cpu_seconds": result.cpu_seconds}
 
-def _spans(segments: Sequence[Segment]) -> list[Span]:
-    return whole_seconds((segment.span for segment in segments), segments[0].audio)
+    def enhance_shard(self, shard: slice) -> None:
+        """Only fill the cache, from which a later plain run writes the files."""
+        # Shares are taken from all arrays, so that chains with a common prefix meet in one shard.
+        arrays = sorted((s.name, array) for s in self.run.corpus.sets[self.set_name] for array in s.arrays)
+        self._enhance(self.requests[array] for array in arrays[shard] if array in self.requests)

@@ -1,20 +1,22 @@
 """One run's options, resolved against its corpus."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from steps_py.core.errors import UserError
+from steps_py.core.jobs import Runner
+from steps_py.core.keys import digest, remember_contents_in
 from steps_py.corpus.imports import Imports
-from steps_py.corpus.model import SETS, Corpus, Party
+from steps_py.corpus.model import SETS, Corpus
 from steps_py.corpus.read import keep_channels, read_corpus
-from steps_py.errors import UserError
-from steps_py.files import digest
 from steps_py.frontend.chain import Catalogue
-from steps_py.jobs import Runner
-from steps_py.recipe.settings import Model, Recipe, load_recipe
+from steps_py.recipe.settings import ModelSettings, Recipe, load_recipe
+from steps_py.recipe.target import STAGES, Target
 from steps_py.recipe.workspace import Workspace
+from steps_py.simulate.build import declare_corpus
 
 if TYPE_CHECKING:
     from steps_py.corpus.open_corpora.catalogue import NamedCorpus
@@ -47,8 +49,8 @@ class Experiment:
     catalogue: Catalogue
     space: Workspace
     runner: Runner
-    shard: slice | None = None
-    stop_stage: int = 8
+    shard: slice | None
+    stop_stage: int
 
     @classmethod
     def load(
@@ -60,13 +62,14 @@ class Experiment:
         nj: int | None,
         shard: slice | None,
         *,
-        stop_stage: int = 8,
+        stop_stage: int = STAGES["score"],
         read: bool = True,
     ) -> "Experiment":
-        """The default config's small models would waste a large corpus, which gets Kaldi's full sizes.
+        """A corpus with over `FULL_SIZE_HOURS` of training speech gets Kaldi's model sizes by default.
 
         Without `read`, the corpus is left alone, as it may have yet to be fetched.
         """
+        remember_contents_in(space.exp / ".hashes")
         recipe, catalogue = load_recipe(config, lines, options)
         run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage)
         if read and recipe.corpus and run.training_hours > FULL_SIZE_HOURS:
@@ -78,16 +81,17 @@ class Experiment:
     def named(self) -> "NamedCorpus | None":
         return _named(self.recipe.corpus, self.space)
 
-    @property
-    def simulated(self) -> Path:
-        return self.space.data / "corpus"
+    @cached_property
+    def simulation(self) -> Target:
+        folder = self.space.data / "corpus"
+        return Target("corpus", folder, partial(declare_corpus, self.recipe.simulation, folder, self.runner))
 
     @cached_property
     def corpus(self) -> Corpus:
         recipe = self.recipe
         if not recipe.corpus:
-            self.space.require(self.simulated, digest(recipe.simulation), 0)
-        return _read(recipe.corpus or self.simulated, self.space, recipe.run_pipes, recipe.channels)
+            self.simulation.provide()
+        return _read(recipe.corpus or self.simulation.path, self.space, recipe.run_pipes, recipe.channels)
 
     @property
     def description(self) -> str:
@@ -101,32 +105,35 @@ class Experiment:
 
     @property
     def training_hours(self) -> float:
-        times = (entry.time for party in self.corpus.sets.get("train", []) for entry in party.entries)
+        times = (
+            segment.time for session in self.corpus.sets.get("train", []) for segment in session.transcript
+        )
         return sum(end - start for start, end in times) / 3600
 
     @property
     def trains(self) -> bool:
         """Whether this run goes as far as training a model."""
         own = any(not model.external for model in self.recipe.declared.values())
-        return own and not self.pretrained and self.stop_stage > 2
+        return own and not self.pretrained and self.stop_stage > STAGES["enhance"]
 
-    @property
-    def training(self) -> list[Party]:
+    def require_training(self) -> None:
         if "train" not in self.corpus.sets:
             if (named := self.named) and not named.is_copy and "train" in named.corpus.sets:
                 raise UserError("the training set has not been fetched: run from --stage 0")
             raise UserError("the corpus has no training set: use --asr hf:MODEL, or --stop-stage 2")
-        return self.corpus.sets["train"]
 
     @cached_property
-    def _keys(self) -> dict[str, str]:
-        return {}
+    def listing_key(self) -> Callable[[str], str]:
+        """For a set's name, a key that changes with its segments, or with the paths or sizes of its files."""
 
-    def key(self, name: str) -> str:
-        """Changes with a set's audio or transcripts."""
-        if name not in self._keys:
-            self._keys[name] = digest(self.training if name == "train" else self.corpus.sets[name])
-        return self._keys[name]
+        def key(name: str) -> str:
+            devices = [
+                audio for s in self.corpus.sets[name] for audio in (*s.arrays.items(), *s.worn.items())
+            ]
+            sizes = [path.stat().st_size for _, audio in devices for path in audio.paths]
+            return digest(devices, sizes, [session.segments for session in self.corpus.sets[name]])
+
+        return cache(key)
 
     @property
     def pretrained(self) -> str | None:
@@ -134,18 +141,20 @@ class Experiment:
 
     @property
     def frontends(self) -> list[str]:
-        """Without `worn`, which is a microphone and not a chain."""
+        """The chains to compare. `worn` is left out, since it is a microphone and not a chain."""
         return [name for name in self.recipe.frontends if name != WORN]
 
     def has_worn(self, name: str) -> bool:
-        return all(e.speaker in party.worn for party in self.corpus.sets[name] for e in party.entries)
+        return all(
+            e.speaker in session.worn for session in self.corpus.sets[name] for e in session.transcript
+        )
 
     def is_complete(self, name: str) -> bool:
         """Whether every utterance of a test set has its reference array on disk."""
-        return all(e.ref in party.arrays for party in self.corpus.sets[name] for e in party.entries)
+        return all(s.reference_array in own.arrays for own in self.corpus.sets[name] for s in own.segments)
 
     def test_sets_of(self, present: Collection[str]) -> list[str]:
-        """Those that `sets` asks for, of a corpus that has the `present` ones; dev first."""
+        """The test sets that the config asks for and that are `present`, with dev first."""
         wanted: set[str] = {*self.recipe.sets}
         if "auto" in wanted:
             wanted.add("dev" if "dev" in present else "eval")
@@ -169,12 +178,19 @@ class Experiment:
         return rows
 
     @cached_property
-    def models(self) -> dict[str, Model]:
+    def models(self) -> dict[str, ModelSettings]:
         """The Kaldi models that have something to decode or to align."""
         declared = {} if self.pretrained else self.recipe.declared
         used = {name for name, model in declared.items() if self.tests_of(model)}
         aligners = {declared[name].aligner for name in used}
         return {name: model for name, model in declared.items() if name in used or name in aligners}
 
-    def tests_of(self, model: Model) -> list[tuple[str, str]]:
+    def tests_of(self, model: ModelSettings) -> list[tuple[str, str]]:
         return [test for test in self.tests if not model.frontends or test[1] in model.frontends]
+
+    @property
+    def systems(self) -> list[tuple[str, tuple[str, str]]]:
+        """Each model with each of the `tests` that it decodes. Dev is first, since eval takes its weights."""
+        pairs = [(name, test) for name, model in self.models.items() for test in self.tests_of(model)]
+        pairs += [(self.recipe.asr, test) for test in self.tests if self.pretrained]
+        return sorted(pairs, key=lambda pair: pair[1][0] != "dev")

@@ -1,32 +1,42 @@
 """`chime5 enhance`: from what the user named to recordings, guides and output files."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from steps_py.audio import Recording, Span, to_samples
-from steps_py.corpus.devices import in_numeric_order
-from steps_py.corpus.entries import as_name
+from steps_py.core.audio import Recording, Source
+from steps_py.core.devices import in_numeric_order
+from steps_py.core.errors import UserError, unknown
+from steps_py.core.files import write_text
+from steps_py.core.jobs import Runner
+from steps_py.core.segment import Segment
+from steps_py.core.utterances import Utterance
+from steps_py.core.wav_scp import WavEntry, archive_entry, read_wav_scp
 from steps_py.corpus.imports import Imports, files_behind
-from steps_py.corpus.rttm import RttmTurn, read_rttm, recording_named, recording_of, refuse_late, within
-from steps_py.corpus.times import time_label
-from steps_py.errors import UserError, unknown
-from steps_py.frontend.plain import Enhancer
-from steps_py.frontend.step import Turn
-from steps_py.jobs import Runner
-from steps_py.kaldi.wav_scp import WavEntry, archive_entry, read_wav_scp
+from steps_py.frontend.blocks import Enhanced
+from steps_py.frontend.chain import Chain
+from steps_py.frontend.engine import Engine, Request
+from steps_py.frontend.export import export
+from steps_py.frontend.step import AnalysingStep
 from steps_py.recipe.own_output import OutputDir, check_files
-from steps_py.utterances import Utterance
+from steps_py.segments.complete import as_name
+from steps_py.segments.guide import to_guide
+from steps_py.segments.rttm import read_rttm, recording_named, recording_of, refuse_late, within
+from steps_py.segments.times import time_label
 
 SUFFIXES = (".wav", ".flac")
-"""Of the output."""
+"""The formats that the command writes."""
 
 
 @dataclass(frozen=True)
-class Request:
+class Arguments:
+    """What the command line says."""
+
+    chain: Chain
     inputs: Sequence[Path]
     output: Path
     rttm: Path | None = None
@@ -36,6 +46,7 @@ class Request:
     shard: slice | None = None
     channels: Sequence[int] | None = None
     """The microphones to use of each array, counted from 1."""
+    subtype: str = "PCM_16"
 
     @property
     def is_batch(self) -> bool:
@@ -51,11 +62,11 @@ class _Item:
     sources: Sequence[str] = ()
     """What a wav.scp lists. A command or an archive entry has no `arrays` until it is opened."""
     channels: Sequence[int] | None = None
-    guide: Sequence[RttmTurn] = ()
+    guide: Sequence[Segment] = ()
 
     @property
     def files(self) -> list[Path]:
-        """That a wav.scp's line reads, whether or not `channels` uses them."""
+        """The files that its line of wav.scp reads, whether or not `channels` uses them."""
         return [path for source in self.sources for path in files_behind(source)]
 
     @contextmanager
@@ -79,24 +90,24 @@ def _file_name(name: str, origin: Path) -> str:
     return as_name(name)
 
 
-def _listed_item(entry: WavEntry, request: Request) -> _Item:
-    name, sources = _file_name(entry.id, request.inputs[0]), entry.sources()
-    if entry.is_pipe and not request.run_pipes:
-        raise UserError(f"{request.inputs[0]}: {name} is a command; add --run-pipes to run it")
+def _listed_item(entry: WavEntry, given: Arguments) -> _Item:
+    name, sources = _file_name(entry.id, given.inputs[0]), entry.sources()
+    if entry.is_pipe and not given.run_pipes:
+        raise UserError(f"{given.inputs[0]}: {name} is a command; add --run-pipes to run it")
     if entry.is_pipe or any(map(archive_entry, sources)):
-        return _Item(name, sources=sources, channels=request.channels)
-    return _Item(name, (_open([Path(source) for source in sources], request.channels),), sources)
+        return _Item(name, sources=sources, channels=given.channels)
+    return _Item(name, (_open([Path(source) for source in sources], given.channels),), sources)
 
 
-def _items(request: Request) -> list[_Item]:
-    if request.is_batch:
-        return [_listed_item(entry, request) for entry in read_wav_scp(request.inputs[0])]
-    inputs = request.inputs
-    size, rest = divmod(len(inputs), request.arrays)
+def _items(given: Arguments) -> list[_Item]:
+    if given.is_batch:
+        return [_listed_item(entry, given) for entry in read_wav_scp(given.inputs[0])]
+    inputs = given.inputs
+    size, rest = divmod(len(inputs), given.arrays)
     if rest:
-        raise UserError(f"{len(inputs)} files do not divide into {request.arrays} arrays")
+        raise UserError(f"{len(inputs)} files do not divide into {given.arrays} arrays")
     files = [in_numeric_order(inputs[n : n + size]) for n in range(0, len(inputs), size)]
-    arrays = tuple(_open(paths, request.channels) for paths in files)
+    arrays = tuple(_open(paths, given.channels) for paths in files)
     for other in arrays:
         if other.rate != arrays[0].rate:
             raise UserError(
@@ -105,90 +116,112 @@ def _items(request: Request) -> list[_Item]:
     return [_Item(inputs[0].stem, arrays)]
 
 
-def _guided(items: list[_Item], rttm: Path, request: Request) -> list[_Item]:
+def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
     guides, guided = read_rttm(rttm), []
     for item in items:
-        found = (
-            recording_named(item.name, guides) if request.is_batch else recording_of(request.inputs, guides)
-        )
+        found = recording_named(item.name, guides) if given.is_batch else recording_of(given.inputs, guides)
         if found is None:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
         for audio in item.arrays[:1]:  # before anything is written
             refuse_late(guides[found], audio.length / audio.rate, item.name)
-        turns = [turn._replace(speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
-        guided.append(
-            replace(item, name=item.name if request.is_batch else _file_name(found, rttm), guide=turns)
-        )
+        name = item.name if given.is_batch else _file_name(found, rttm)
+        turns = [replace(turn, speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
+        turns = [replace(turn, id=f"{turn.speaker}-{name}-{time_label(turn.time)}") for turn in turns]
+        guided.append(replace(item, name=name, guide=turns))
     return guided
 
 
-def _turn_id(item: _Item, turn: RttmTurn) -> str:
-    return f"{turn.speaker}-{item.name}-{time_label((turn.start, turn.end))}"
-
-
-def _separate(enhancer: Enhancer, folder: Path, item: _Item) -> list[Utterance]:
+def _separate(given: Arguments, engine: Engine, folder: Path, item: _Item) -> list[Utterance]:
+    utterances = []
     with item.opened() as recordings:
-        arrays: Mapping[str, Recording] = {f"{r.paths[0]}": r for r in recordings}
-        rate, whole = recordings[0].rate, Span(0, recordings[0].length)
-        turns, utterances = {}, {}
-        for turn in within(item.guide, whole.stop / rate, item.name):
-            name, span = _turn_id(item, turn), Span(to_samples(turn.start, rate), to_samples(turn.end, rate))
-            if span.clip(whole).size:
-                turns[name] = Turn(name, turn.speaker, dict.fromkeys(arrays, span))
-                path, seconds = str(folder / f"{name}.wav"), span.clip(whole).size / rate
-                utterances[name] = Utterance(name, turn.speaker, "", name, path, 0, 0.0, seconds)
-        enhancer.separate_files(arrays, list(turns.values()), folder)
-    return list(utterances.values())
+        # The names join the cache key, so they leave out the folder that all the arrays share.
+        shared = os.path.commonpath([audio.paths[0].parent for audio in recordings])
+        arrays = {os.path.relpath(audio.paths[0], shared): audio for audio in recordings}
+        turns = {t.id: t for t in within(item.guide, recordings[0].length / recordings[0].rate, item.name)}
+        with engine.run(given.chain, [Request(arrays, to_guide(turns.values(), arrays))]) as result:
+            for name, signal in result.outputs[0].items():
+                export(signal, path := folder / f"{name}.wav", given.subtype)
+                seconds = signal.length / signal.rate
+                utterances.append(Utterance(name, turns[name].speaker, "", name, str(path), 0, 0.0, seconds))
+    return utterances
 
 
-def _enhance(enhancer: Enhancer, folder: Path, item: _Item) -> list[Utterance]:
-    if enhancer.chain.separates:
-        return _separate(enhancer, folder, item)
+def _enhance_file(given: Arguments, engine: Engine, recording: Recording, path: Path) -> None:
+    name = str(recording.paths[0])
+    mixes = any(link.step.beamformer for link in given.chain.links)
+    if path.suffix.lower() == ".flac" and recording.channels > 8 and not mixes:
+        raise UserError(f"{path}: FLAC holds 8 channels, not {recording.channels}; use .wav")
+    with engine.run(given.chain, [Request({name: recording})]) as result:
+        export(output := result.outputs[0][name], path, given.subtype)
+        if given.delays:
+            write_text(given.delays, "".join(line.rstrip("\n") + "\n" for line in _delay_lines(output)))
+
+
+def _delay_lines(source: Source) -> Iterator[str]:
+    """From the last step of the chain that analyses."""
+    while isinstance(source, Enhanced):
+        if isinstance(source.step, AnalysingStep):
+            for index in range(source.analyses.count):
+                yield from source.step.delay_lines(source.analysis(index))
+            return
+        source = source.source
+
+
+def _enhance(given: Arguments, engine: Engine, folder: Path, item: _Item) -> list[Utterance]:
+    if given.chain.separates:
+        return _separate(given, engine, folder, item)
     with item.opened() as (recording,):
-        enhancer.enhance_file(recording, folder / f"{item.name}.wav")
+        _enhance_file(given, engine, recording, folder / f"{item.name}.wav")
     return []
 
 
-def _check(enhancer: Enhancer, request: Request) -> None:
-    separates, name, output = enhancer.chain.separates, enhancer.chain.name, request.output
-    to_folder = separates or request.is_batch
+def _check(given: Arguments) -> None:
+    separates, name, output = given.chain.separates, given.chain.name, given.output
+    analyses = any(isinstance(link.step, AnalysingStep) for link in given.chain.links)
+    to_folder = separates or given.is_batch
     faults = {
-        f"{name} needs to know who speaks when: give --rttm FILE": separates and not request.rttm,
+        f"{name} needs to know who speaks when: give --rttm FILE": separates and not given.rttm,
         f"--rttm and --arrays are for gss, and {name} would ignore them": not separates
-        and (request.rttm or request.arrays > 1),
-        "give one wav.scp, and no other input": request.is_batch and len(request.inputs) * request.arrays > 1,
-        "--shard divides a wav.scp, and none was given": request.shard and not request.is_batch,
-        "--delays is for one recording through beamformit or mvdr": request.delays and to_folder,
+        and (given.rttm or given.arrays > 1),
+        "give one wav.scp, and no other input": given.is_batch and len(given.inputs) * given.arrays > 1,
+        "--shard divides a wav.scp, and none was given": given.shard and not given.is_batch,
+        "--delays is for one recording through beamformit or mvdr": given.delays and to_folder,
+        f"--delays: no step of {name} estimates delays": given.delays and not analyses,
         f"{output}: must be a folder here": to_folder
         and (output.is_file() or output.suffix.lower() in SUFFIXES),
         f"{output}: must be a file whose name ends in {' or '.join(SUFFIXES)}": not to_folder
         and (output.is_dir() or output.suffix.lower() not in SUFFIXES),
-        f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and enhancer.subtype == "FLOAT",
+        f"{output}: FLAC holds no floats": output.suffix.lower() == ".flac" and given.subtype == "FLOAT",
     }
     for message, faulty in faults.items():
         if faulty:
             raise UserError(message)
 
 
-def enhance(enhancer: Enhancer, request: Request) -> None:
-    _check(enhancer, request)
-    items, folder = _items(request), request.output.absolute()
-    if not (request.is_batch or request.rttm):
-        check_files(request.output, request.delays, request.inputs)
-        enhancer.enhance_file(items[0].arrays[0], request.output, request.delays)
+def enhance(given: Arguments, engine: Engine) -> None:
+    _check(given)
+    items, folder = _items(given), given.output.absolute()
+    # Beside the output, since the system's temporary folder may be small, or held in memory.
+    engine = replace(engine, scratch=next(path for path in (folder, *folder.parents) if path.is_dir()))
+    if not (given.is_batch or given.rttm):
+        check_files(given.output, given.delays, given.inputs)
+        _enhance_file(given, engine, items[0].arrays[0], given.output)
         return
-    if request.rttm:
-        items = _guided(items, request.rttm, request)
-    read = [*request.inputs, *(path for item in items for path in item.files), *filter(None, [request.rttm])]
-    if request.shard:
-        items, folder = items[request.shard], folder / str(request.shard.start + 1)
-    recordings = {_turn_id(item, turn): item.name for item in items for turn in item.guide}
+    if given.rttm:
+        items = _guided(items, given.rttm, given)
+    read = [*given.inputs, *(path for item in items for path in item.files), *filter(None, [given.rttm])]
+    if given.shard:
+        items, folder = items[given.shard], folder / str(given.shard.start + 1)
+    recordings = {turn.id: item.name for item in items for turn in item.guide}
     recordings = recordings or {item.name: item.name for item in items}
     output = OutputDir(folder)
     output.claim(recordings, read)
-    if len(items) >= 2 * enhancer.runner.nj:  # a job for each recording then keeps every core busy
-        alone = replace(enhancer, runner=Runner())
-        made = enhancer.runner.map(partial(_enhance, alone, folder / "wav"), items, "enhancing")
+    runner = engine.runner.on(engine.device if any(n.step.uses_device for n in given.chain.links) else "cpu")
+    if len(items) >= 2 * runner.nj:  # a job for each recording then keeps every worker busy
+        job = partial(_enhance, given, replace(engine, runner=Runner()), folder / "wav")
+        made = runner.map(job, items, "enhancing")
     else:
-        made = [_enhance(enhancer, folder / "wav", item) for item in items]
-    output.finish(recordings, [utterance for utterances in made for utterance in utterances])
+        made = [_enhance(given, engine, folder / "wav", item) for item in items]
+    turns = [utterance for utterances in made for utterance in utterances]
+    runner.wait_for([Path(turn.path) for turn in turns] or [*map(output.path, recordings)])
+    output.finish(recordings, turns)

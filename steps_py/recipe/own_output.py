@@ -8,12 +8,12 @@ from pathlib import Path
 
 import soundfile
 
-from steps_py.corpus.devices import SUFFIXES, differ_only_in_numbers
-from steps_py.errors import UserError
-from steps_py.files import write_text
-from steps_py.kaldi.datadir import TABLES, write_tables
-from steps_py.kaldi.wav_scp import read_table
-from steps_py.utterances import Utterance
+from steps_py.asr.kaldi.datadir import TABLES, write_tables
+from steps_py.core.devices import SUFFIXES, differ_only_in_numbers
+from steps_py.core.errors import UserError
+from steps_py.core.files import write_text
+from steps_py.core.utterances import Utterance
+from steps_py.core.wav_scp import read_table
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -24,7 +24,7 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def check_files(output: Path, delays: Path | None, inputs: Sequence[Path]) -> None:
-    """With a word left out, as in `-o CH*.wav`, the shell gives the option the first of the inputs."""
+    """Refuse to overwrite a channel. If its name is forgotten, `-o CH*.wav` takes CH1.wav as the output."""
     refuse_overwriting(filter(None, [output, delays]), inputs)
     if output.exists() and differ_only_in_numbers([output, *inputs]):
         raise UserError(

@@ -6,18 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from steps_py.channels import Channels
-from steps_py.config import Settings, assignments, merge, packaged, read_yaml
-from steps_py.corpus.simulate import SimulationSettings
-from steps_py.errors import UserError, unknown
-from steps_py.frontend.chain import NAME, Catalogue
-from steps_py.frontend.options import FrontendOptions, split_options
-from steps_py.jobs import JobSettings, Runner, all_cores
-from steps_py.kaldi.settings import ExternalModel, KaldiSettings
+from steps_py.asr.kaldi.settings import ExternalModel, KaldiSettings
+from steps_py.core.config import Settings, assignments, merge, packaged, read_yaml
+from steps_py.core.devices import Channels
+from steps_py.core.errors import UserError, unknown
+from steps_py.core.job_settings import JobSettings
+from steps_py.core.jobs import Runner, all_cores
+from steps_py.frontend.chain import NAME, Catalogue, FrontendOptions, split_options
+from steps_py.report.settings import ScoringSettings
 from steps_py.scoring.normalisers import Norm
-from steps_py.scoring.settings import ScoringSettings
+from steps_py.simulate.settings import SimulationSettings
 
-DEFAULT_CONFIG = "mini.yaml"
+DEFAULT_CONFIG = "conf/mini.yaml"
+SMALL_MODELS = "conf/small_models.yaml"
+"""Left out of the chain of configs for a corpus that needs `full_size` models."""
 
 
 def _names(value: Any) -> Any:
@@ -38,7 +40,7 @@ Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 Moment = float | Annotated[str, Field(pattern=r"^(100|\d{1,2}(\.\d+)?)%$")]
 
 
-class Part(Settings):
+class MixPart(Settings):
     """Some of the training set, as one kind of device heard it."""
 
     device: Literal["worn", "array"]
@@ -65,7 +67,7 @@ class Part(Settings):
         return self
 
 
-class Model(Settings):
+class ModelSettings(Settings):
     kind: Literal["gmm", "tdnn", "external"]
     """`external` is a model that Kaldi's own recipe trained."""
     mix: str = "baseline"
@@ -78,6 +80,10 @@ class Model(Settings):
     """Of the run's front ends, those that it decodes; by default all."""
     external: ExternalModel | None = None
     """Where an external model is."""
+
+    @property
+    def stage(self) -> str:
+        return "retrain" if self.retrains else self.kind
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -108,20 +114,20 @@ class Recipe(FrontendOptions):
     asr: str = Field("kaldi", pattern=r"^(kaldi|hf:.+)$")
     """`kaldi` trains `models`; `hf:MODEL` uses a pretrained recogniser in their place."""
     language: Annotated[str, BeforeValidator(_language)] = Field("en", pattern=r"^[a-z]{2,3}$")
-    """Of the speech, as a code such as `es`. Models that the recipe trains are for English."""
-    models: dict[Name, Model | None] = Field(default_factory=dict)
+    """The speech's language, as a code such as `es`. Models that the recipe trains are for English."""
+    models: dict[Name, ModelSettings | None] = Field(default_factory=dict)
     """By name. `null` removes one that an extended config declares."""
-    mixes: dict[Name, Annotated[list[Part], Field(min_length=1)]] = Field(default_factory=dict)
+    mixes: dict[Name, Annotated[list[MixPart], Field(min_length=1)]] = Field(default_factory=dict)
     """Training mixes, by name."""
     kaldi: KaldiSettings = Field(default_factory=KaldiSettings)
-    """Model sizes and decoding."""
+    """ModelSettings sizes and decoding."""
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
     """Tables and the report."""
     jobs: JobSettings = Field(default_factory=JobSettings)
     """Where jobs run."""
 
     @property
-    def declared(self) -> dict[str, Model]:
+    def declared(self) -> dict[str, ModelSettings]:
         return {name: model for name, model in self.models.items() if model}
 
     @model_validator(mode="after")
@@ -149,29 +155,20 @@ class Recipe(FrontendOptions):
 
 
 def _read_config(path: Path, seen: tuple[Path, ...] = (), *, full_size: bool = False) -> dict[str, Any]:
-    """A config's values, laid over those of the config that it `extends`.
-
-    With `full_size`, a config does not inherit the small models of the default one, unless it is tiny.yaml.
-    """
+    """A config's values, laid over those of the config that it `extends`."""
     shipped = packaged("conf") / path.name
     if not path.exists() and path.parent == Path("conf") and shipped.exists():
         path = shipped
     if path.resolve() in seen:
         raise UserError(f"{path}: extends itself")
-    values = read_yaml(path)
-    if full_size and seen and path.resolve() == (packaged("conf") / DEFAULT_CONFIG).resolve():
-        del values["kaldi"]
-    full_size &= path.resolve() != packaged("conf/tiny.yaml").resolve()
-    if "extends" not in values:
-        base = packaged("conf") / DEFAULT_CONFIG
-    elif name := values.pop("extends"):
-        base = (
-            path.parent / str(name)
-            if (path.parent / str(name)).exists()
-            else Path("conf", Path(str(name)).name)
-        )
-    else:
-        return values
+    if full_size and path.resolve() == packaged(SMALL_MODELS).resolve():
+        return {}
+    values, base = read_yaml(path), packaged(DEFAULT_CONFIG)
+    if "extends" in values:
+        if not (name := values.pop("extends")):
+            return values
+        beside = path.parent / str(name)
+        base = beside if beside.exists() else Path("conf", beside.name)
     return merge(_read_config(base, (*seen, path.resolve()), full_size=full_size), values)
 
 
@@ -195,8 +192,7 @@ def unused_settings(recipe: Recipe, lines: Iterable[str]) -> list[str]:
 def load_recipe(
     config: Path | None, lines: Iterable[str], options: Mapping[str, Any], *, full_size: bool = False
 ) -> tuple[Recipe, Catalogue]:
-    default = packaged("conf/full_size.yaml" if full_size else f"conf/{DEFAULT_CONFIG}")
-    values = _read_config(config or default, full_size=full_size)
+    values = _read_config(config or packaged(DEFAULT_CONFIG), full_size=full_size)
     return split_options(Recipe, values, _forced(lines, options))
 
 
@@ -204,4 +200,10 @@ def load_frontends(
     config: Path | None, lines: Iterable[str], options: Mapping[str, Any] | None = None
 ) -> tuple[Recipe, Catalogue]:
     """For commands outside the recipe, where a step has its own defaults unless a config is named."""
-    return split_options(Recipe, _read_config(config) if config else {}, _forced(lines, options or {}))
+    forced = _forced(lines, options or {})
+    for name in sorted(
+        forced.keys()
+        & Recipe.model_fields.keys() - {*FrontendOptions.model_fields, "channels", "run_pipes", "jobs"}
+    ):
+        raise UserError(f"--set {name} would be ignored: it is a setting of `chime5 run` alone")
+    return split_options(Recipe, _read_config(config) if config else {}, forced)

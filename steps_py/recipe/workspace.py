@@ -1,13 +1,9 @@
-"""The work folder: where things go, who may write there, and which stages are finished."""
+"""The work folder: where things go, and who may write there."""
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from steps_py.errors import UserError
-from steps_py.files import digest, stamp, write_text
+from steps_py.core.artefacts import STARTED, is_set_aside
 
 
 @dataclass(frozen=True)
@@ -26,32 +22,19 @@ class Workspace:
     def cache(self) -> Path:
         return self.exp / "cache"
 
-    def lock(self, descriptor: int, *, shared: bool = False) -> None:
-        """Lock exp/.lock, which stays locked until the last process that has it open ends."""
-        try:
-            fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise UserError(f"{self.root}: another run is using this work folder") from None
+    @property
+    def features(self) -> Path:
+        return self.exp / "features"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        with (self.exp / ".lock").open("a") as file:
-            self.lock(file.fileno())
-            yield
+    def folders(self) -> list[Path]:
+        """The folders of all artefacts, whatever settings they were made with."""
+        places = ("data/*", "exp/audio/*", "exp/features/*", "exp/models/*/*", "exp/decode/*/*/*")
+        return sorted(path.parent for place in places for path in self.root.glob(f"{place}/{STARTED}"))
 
-    def _mark(self, folder: Path) -> Path:
-        return self.exp / ".finished" / digest(folder.relative_to(self.root))
-
-    def finish(self, folder: Path, key: str) -> None:
-        """Note that `folder`, as it is now, is what the options behind `key` give."""
-        assert stamp(folder), f"{folder} was not made by files.build"
-        write_text(self._mark(folder), digest(key, stamp(folder)))
-
-    def finished(self, folder: Path, key: str) -> bool:
-        mark = self._mark(folder)
-        return mark.exists() and mark.read_text() == digest(key, stamp(folder))
-
-    def require(self, folder: Path, key: str, stage: int) -> None:
-        if not self.finished(folder, key):
-            state = "was made with other options or inputs" if stamp(folder) else "has not been made"
-            raise UserError(f"{folder} {state}: run from --stage {stage}")
+    def unused(self) -> list[Path]:
+        """The folders that were set aside, and the features that no other folder has a link to."""
+        folders = self.folders()
+        linked = {(folder / "data").resolve() for folder in folders if not is_set_aside(folder)}
+        return [
+            f for f in folders if is_set_aside(f) or (f.parent == self.features and f.resolve() not in linked)
+        ]

@@ -1,1 +1,1 @@
-"""Word error rate, signal measures, tables and the report."""
+"""Text normalisers, word error rate, significance tests, and signal measures."""

@@ -42,7 +42,11 @@ def _choices(reference: str, norm: Norm) -> list[list[Reading]]:
 
 
 def best_reading(reference: str, hypothesis: Sequence[str], norm: Norm) -> Reading:
-    """The reading with the fewest errors, by the usual table of edit distances, grown along each choice."""
+    """The reading with the fewest errors, by the usual table of edit distances, grown along each choice.
+
+    >>> best_reading("(uh) { it's / it is } hot", ["it", "is", "hot"], "kaldi")
+    Reading(words=('it', 'is', 'hot'), omitted=1)
+    """
     choices = _choices(reference, norm)
     if len(choices) == 1 and len(choices[0]) == 1:
         return choices[0][0]
@@ -57,18 +61,10 @@ def _extend(row: list[_Path], reading: Reading, hypothesis: Sequence[str]) -> li
         above, row = row, [row[0]._replace(errors=row[0].errors + 1)]
         for n, got in enumerate(hypothesis):
             wrong, diagonal = said != got, above[n]
-            row.append(
-                min(
-                    _Path(diagonal.errors + wrong, diagonal.penalty + wrong, diagonal.reading),
-                    above[n + 1]._replace(errors=above[n + 1].errors + 1),
-                    row[-1]._replace(errors=row[-1].errors + 1),
-                )
-            )
+            matched = _Path(diagonal.errors + wrong, diagonal.penalty + wrong, diagonal.reading)
+            deleted, inserted = (path._replace(errors=path.errors + 1) for path in (above[n + 1], row[-1]))
+            row.append(min(matched, deleted, inserted))
     return [
-        _Path(
-            path.errors,
-            path.penalty + 2 * reading.omitted,
-            Reading(path.reading.words + reading.words, path.reading.omitted + reading.omitted),
-        )
-        for path in row
+        _Path(errors, penalty + 2 * reading.omitted, Reading(words + reading.words, left + reading.omitted))
+        for errors, penalty, (words, left) in row
     ]

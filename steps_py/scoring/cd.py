@@ -7,15 +7,18 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from steps_py.audio import ArraySource, Source, Span, to_samples
-from steps_py.errors import UserError
+from steps_py.core.audio import ArraySource, Source, Span, to_samples
+from steps_py.core.errors import UserError
 
 _FRAME_S, _HOP_S, _ORDER, _RANGE, _LIMIT_DB = 0.025, 0.010, 24, 1e-5, 10
 _FRAMES_AT_A_TIME = 2000
 
 
 def cepstral_distance(reference: NDArray[Any], test: NDArray[Any], rate: int) -> float:
-    """The mean distance in dB between two aligned signals (N,), over the length of the shorter."""
+    """The mean distance in dB between two aligned signals (N,), over the length of the shorter.
+
+    A frame's is 10 / ln 10 * sqrt(d_0^2 + 2 sum_k d_k^2), for the differences d_k of the two cepstra.
+    """
     return float(frame_distances(ArraySource(reference[None], rate), ArraySource(test[None], rate)).mean())
 
 

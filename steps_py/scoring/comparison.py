@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from steps_py.scoring.results import Reference, System
+from steps_py.core.segment import Segment
+from steps_py.scoring.results import System
 from steps_py.scoring.significance import Difference
 from steps_py.scoring.wer import Counts
 
 FORMAT = 1
-"""Of the rows of results.json."""
+"""The format version of the rows of results.json."""
 OVERLAPS = {"none": 0, "up to 1/3": 1 / 3, "1/3 to 2/3": 2 / 3, "over 2/3": float("inf")}
 """Bands of the share of an utterance that is overlapped, by their upper ends."""
 
-SPLITS: dict[str, Callable[[Reference], str | None]] = {
-    "party": lambda r: r.party,
+SPLITS: dict[str, Callable[[Segment], str | None]] = {
+    "party": lambda r: r.session,
     "room": lambda r: r.room,
-    "party_room": lambda r: r.room and f"{r.party} {r.room}",
+    "party_room": lambda r: r.room and f"{r.session} {r.room}",
     "overlap": lambda r: next(name for name, most in OVERLAPS.items() if r.overlap <= most),
 }
 
@@ -27,7 +28,7 @@ def in_order(split: str, groups: Iterable[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Row:
+class Comparison:
     system: System
     baseline: str
     """The front end, under the same model, of `against_frontend`."""
@@ -39,7 +40,7 @@ class Row:
 
     def as_dict(self, corpus: str) -> dict[str, Any]:
         system = self.system
-        lm_weight, penalty = system.point or (None, None)
+        lm_weight, penalty = system.weights or (None, None)
         return {
             "set": system.set,
             "frontend": system.frontend,
@@ -82,7 +83,7 @@ def find(systems: Iterable[System], set: str, model: str | None, frontend: str) 
     return next((s for s in systems if (s.set, s.model, s.frontend) == (set, model, frontend)), None)
 
 
-def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[str, str]) -> list[Row]:
+def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[str, str]) -> list[Comparison]:
     rows = []
     for system in systems:
         peers = [s for s in systems if (s.set, s.model) == (system.set, system.model)]
@@ -90,7 +91,6 @@ def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[st
         parent = retrained_from.get(system.model)
         before = find(systems, system.set, parent, system.frontend)
         splits = {split: _split(system, split) for split in SPLITS}
-        rows.append(
-            Row(system, reference.frontend, system.against(reference), parent, system.against(before), splits)
-        )
+        by_frontend, by_model = system.against(reference), system.against(before)
+        rows.append(Comparison(system, reference.frontend, by_frontend, parent, by_model, splits))
     return rows

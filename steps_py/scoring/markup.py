@@ -21,7 +21,7 @@ class Stretch(NamedTuple):
     readings: tuple[str, ...]
     """A hypothesis may match any one of them. `{ um / uh / @ }` has three, of which one is empty."""
     optional: bool = False
-    """As `(uh)` is: its words count as correct if a hypothesis leaves them out."""
+    """True for `(uh)`: its words count as correct if a hypothesis leaves them out."""
 
 
 def without_angle_tags(text: str) -> str:
@@ -30,7 +30,7 @@ def without_angle_tags(text: str) -> str:
 
 
 def without_tags(text: str) -> str:
-    """Also without those of one word or more in square brackets, such as [noise] and [door slam]."""
+    """Remove the tags in angle brackets, and those in square ones, such as [noise] and [door slam]."""
     return _SQUARE_TAG.sub(" ", without_angle_tags(text))
 
 

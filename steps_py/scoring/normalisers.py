@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Literal
 
-from steps_py.scoring.markup import without_tags
+from steps_py.scoring.markup import first_reading, without_tags
 
 Norm = Literal["kaldi", "english", "basic"]
 
@@ -45,6 +45,12 @@ def kaldi_text(text: str) -> str:
     text = _INAUDIBLE.sub("[inaudible]", text)
     # Kaldi filters whole lines, in which a space parts the id from the first word.
     return f" {text}".replace(" - ", " ").replace("mm-", "mm").strip()
+
+
+@cache
+def training_text(words: str) -> str:
+    """Lower case without punctuation or markup. Tags such as [noise] stay."""
+    return kaldi_text(first_reading(words))
 
 
 def _kaldi(text: str) -> list[str]:

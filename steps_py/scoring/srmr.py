@@ -12,8 +12,8 @@ import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
-from steps_py.audio import ArraySource, Source, Span, to_samples
-from steps_py.errors import UserError
+from steps_py.core.audio import ArraySource, Source, Span, to_samples
+from steps_py.core.errors import UserError
 
 _BANDS, _LOWEST_HZ, _EAR_Q, _NARROWEST_HZ = 23, 125, 9.26449, 24.7
 _MODULATION_BANDS, _SLOWEST_HZ, _Q = 8, 4, 2
@@ -24,12 +24,15 @@ _RANGE = 1e-3
 
 
 def srmr(samples: NDArray[Any], rate: int, *, normalised: bool = False) -> float:
-    """Of a signal (N,). Higher is drier. `normalised` is the form of Santos, Senoussaoui and Falk (2014)."""
+    """A signal's (N,) modulation energy in the four slowest bands over that in the rest. Higher is drier.
+
+    `normalised` is the form of Santos, Senoussaoui and Falk (2014).
+    """
     return srmr_of(ArraySource(samples[None], rate), normalised=normalised)
 
 
 def srmr_of(source: Source, name: str = "samples", *, normalised: bool = False) -> float:
-    """Of the first channel, taken at 16 kHz, or at 8 kHz if its own rate is under 16."""
+    """The SRMR of the first channel, taken at 16 kHz, or at 8 kHz if its own rate is under 16."""
     rate = 16000 if source.rate >= 16000 else 8000
     fastest = 30 if normalised else 128
     frames = -(-source.length * 1000 // (source.rate * round(1000 * _HOP_S)))

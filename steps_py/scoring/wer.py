@@ -1,14 +1,14 @@
 """Word errors, counted by the same edit distance as Kaldi's."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 import kaldialign
 
-from steps_py.errors import UserError
-from steps_py.files import read_text
+from steps_py.core.errors import UserError
+from steps_py.core.segment import Segment
 from steps_py.scoring.alternatives import best_reading
 from steps_py.scoring.normalisers import Norm, scored_words
 
@@ -45,6 +45,12 @@ class Counts:
         return {"wer": self.wer, "errors": self.errors, **vars(self)}
 
 
+class Scored(NamedTuple):
+    reference: Segment
+    hypothesis: str
+    counts: Counts
+
+
 def count(reference: str, hypothesis: str, norm: Norm = "kaldi") -> Counts:
     """The fewest edits that turn the reference into the hypothesis, both as written.
 
@@ -63,36 +69,32 @@ def align(reference: str, hypothesis: str, norm: Norm = "kaldi") -> list[tuple[s
     return kaldialign.align(best_reading(reference, got, norm).words, got, "")
 
 
-def check_ids(references: Mapping[str, object], hypotheses: Mapping[str, object], origin: object) -> int:
-    """Refuse a hypothesis that has no reference, and return how many references have no hypothesis."""
-    if strangers := hypotheses.keys() - references.keys():
-        others = f" (and {len(strangers) - 1} more)" if len(strangers) > 1 else ""
-        raise UserError(f"{origin}: utterance '{min(strangers)}'{others} is not in the reference")
-    return len(references) - len(hypotheses)
-
-
-def warn_missing(missing: int, total: int, origin: object) -> None:
-    if missing:
-        log.warning("%s: no hypothesis for %d of %d utterances: scored as deletions", origin, missing, total)
-
-
 def score(
-    references: Mapping[str, str],
-    hypotheses: Mapping[str, str],
+    reference: Sequence[Segment],
+    hypothesis: Sequence[Segment],
     origin: object = "hypotheses",
     norm: Norm = "kaldi",
-) -> Counts:
-    """The total over utterances, both given by id. `origin` names the hypotheses in messages."""
-    warn_missing(check_ids(references, hypotheses, origin), len(references), origin)
-    return sum((count(text, hypotheses.get(id, ""), norm) for id, text in references.items()), Counts())
+) -> list[Scored]:
+    """Each segment of the reference against the hypothesis of the same id. One that has none is deleted.
+
+    `origin` names the hypothesis in messages.
+
+    >>> said = [Segment("ann", 0, 2, "Pass the salt.", id="a"), Segment("bob", 1, 3, "Here.", id="b")]
+    >>> heard = [Segment("ann", 0, 2, "pass a salt", id="a"), Segment("bob", 1, 3, "here", id="b")]
+    >>> total(score(said, heard)).wer
+    25.0
+    """
+    words = {segment.id: segment.words for segment in hypothesis}
+    if strangers := words.keys() - {segment.id for segment in reference}:
+        others = f" (and {len(strangers) - 1} more)" if len(strangers) > 1 else ""
+        raise UserError(f"{origin}: utterance '{min(strangers)}'{others} is not in the reference")
+    if missing := len(reference) - len(words):
+        log.warning(
+            "%s: no hypothesis for %d of %d utterances: scored as deletions", origin, missing, len(reference)
+        )
+    pairs = ((segment, words.get(segment.id, "")) for segment in reference)
+    return [Scored(segment, text, count(segment.words, text, norm)) for segment, text in pairs]
 
 
-def read_transcripts(path: Path) -> dict[str, str]:
-    """A Kaldi `text` file: on each line an utterance id, then its words."""
-    texts: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if fields := line.split():
-            if fields[0] in texts:
-                raise UserError(f"{path}, line {number}: utterance '{fields[0]}' appears twice")
-            texts[fields[0]] = " ".join(fields[1:])
-    return texts
+def total(scored: Iterable[Scored]) -> Counts:
+    return sum((utterance.counts for utterance in scored), Counts())

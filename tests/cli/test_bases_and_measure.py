@@ -7,8 +7,8 @@ import soundfile
 from click.testing import CliRunner
 
 from steps_py.cli.main import group
-from steps_py.errors import UserError
-from steps_py.frontend.parts.bases import Bases
+from steps_py.core.errors import UserError
+from steps_py.frontend.steps.nmf_family.bases import Bases
 
 
 def chime5(*words):

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from steps_py import api
 from steps_py.cli.main import group
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 NOISE = np.random.default_rng(0).integers(-3000, 3000, (32010, 4)) / 32768
 SAMPLES = np.stack([NOISE[n : n + 32000, 0] + NOISE[:32000, n] / 4 for n in range(4)], 1).round(4)
@@ -163,14 +163,14 @@ def test_a_full_disk_or_a_termination_leaves_nothing_behind(folder):
 
 
 def test_a_wav_too_large_for_its_header_is_rf64(monkeypatch):
-    monkeypatch.setattr("steps_py.audio.WAV_BYTES", 100_000)
+    monkeypatch.setattr("steps_py.core.audio.WAV_BYTES", 100_000)
     chime5("enhance --frontend raw in.wav -o out.wav")
     assert soundfile.info("out.wav").format == "RF64"
     np.testing.assert_array_equal(read("out.wav"), read("in.wav"))
 
 
 def test_notices_reach_the_user_and_only_warnings_are_called_so():
-    logs = "log = logging.getLogger('steps_py.tools'); log.info('installing'); log.warning('short')"
+    logs = "log = logging.getLogger('steps_py.core.tools'); log.info('installing'); log.warning('short')"
     code = f"import logging, steps_py.cli.main as cli; cli.main(); {logs}"
     result = subprocess.run([sys.executable, "-c", code, "--help"], capture_output=True, text=True)
     assert result.stderr == "installing\nwarning: short\n"
@@ -272,7 +272,7 @@ def test_our_own_folder_is_not_overwritten_where_it_is_read_or_was_added_to(fold
             chime5("enhance --frontend wpe in.scp -o out --run-pipes")
 
 
-@pytest.mark.parametrize("damaged", ["*.npy", "*.npz", "*.json"])
+@pytest.mark.parametrize("damaged", ["*.npy", "*.npz", ".*.done"])
 @pytest.mark.parametrize("size", [0, 20])
 def test_an_empty_or_cut_cache_file_is_made_again(folder, damaged, size):
     chime5("enhance --frontend beamformit in.wav -o first.wav --cache cache --nj 1")

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from steps_py.cli.score import command
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_a_file_saved_on_windows_reads_the_same(run):
 @pytest.mark.parametrize(
     ("ref", "hyp", "message"),
     [
-        ("u a\n", "u a\n\nu b\n", "hyp, line 3: utterance 'u' appears twice"),
+        ("u a\n", "u a\n\nu b\n", "hyp, line 3: 'u' is listed twice"),
         ("u a\n", "u a\nv b\n", "hyp: utterance 'v' is not in the reference"),
         ("u [noise]\n", "u a\n", "holds no words to score"),
     ],

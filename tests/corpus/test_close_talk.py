@@ -11,14 +11,14 @@ def read(folder, name, channels):
         soundfile.write(folder / f"{name}.CH{number}.wav", samples, 16000)
     (folder / "ref.stm").write_text(f"{name} 1 F01 0.0 5.0 hello")
     corpus = read_corpus(folder)
-    (party,) = corpus.sets["dev"]
-    return party, [path.stem[-1] for path in party.arrays["U01"].paths], " ".join(corpus.notes)
+    (session,) = corpus.sets["dev"]
+    return session, [path.stem[-1] for path in session.arrays["U01"].paths], " ".join(corpus.notes)
 
 
 def test_chime4s_channel_0_is_the_worn_microphone(tmp_path):
-    party, numbers, notes = read(tmp_path, "F01_050C0101_BUS", babble(5, 7))
+    session, numbers, notes = read(tmp_path, "F01_050C0101_BUS", babble(5, 7))
     assert numbers == list("123456") and "F01_050C0101_BUS.CH0.wav is the close-talk microphone" in notes
-    assert party.worn["F01"].paths[0].name.endswith("CH0.wav")
+    assert session.worn["F01"].paths[0].name.endswith("CH0.wav")
 
 
 def test_under_another_name_it_is_known_by_its_sound(tmp_path):

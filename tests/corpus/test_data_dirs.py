@@ -4,10 +4,11 @@ import pytest
 import soundfile
 
 from benchmarks.standin import write_sparse_wav
-from steps_py.audio import Span
+from steps_py.core.audio import Span
+from steps_py.core.errors import UserError
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.read import read_corpus
-from steps_py.errors import UserError
+from steps_py.scoring.normalisers import training_text
 
 SAMPLES = np.random.default_rng(0).integers(-9000, 9000, (16000, 3)).astype(np.int16)
 
@@ -19,8 +20,8 @@ def data_dir(folder, **tables):
     return folder
 
 
-def heard(party):
-    audio = party.arrays["U01"]
+def heard(session):
+    audio = session.arrays["U01"]
     return audio.read(Span(0, audio.length)).T * 2**15
 
 
@@ -30,14 +31,16 @@ def test_a_recipes_data_folder_gives_its_sets(tmp_path):
         tables = {"segments": "u1 a 1.5 2\nu2 a 3 -1\nu3 a 4 5\n", "utt2spk": "u1 ann\nu2 bob\nu3 bob\n"}
         data_dir(tmp_path / "data" / name, wav_scp="a wav/a.wav\n", text=f"u1 in {name}\nu2\n", **tables)
     corpus = read_corpus(tmp_path / "data")
-    assert {name: parties[0].entries[0].text for name, parties in corpus.sets.items()} == {
+    assert {
+        name: training_text(sessions[0].transcript[0].words) for name, sessions in corpus.sets.items()
+    } == {
         "train": "in train",
         "dev": "in dev",
         "eval": "in test",
     }
-    (party,) = corpus.sets["dev"]
-    assert [(e.speaker, e.time) for e in party.entries] == [("ann", (1.5, 2)), ("bob", (3, 10))]
-    assert (party.arrays["U01"].channels, corpus.skipped) == (4, {"without text": 3})
+    (session,) = corpus.sets["dev"]
+    assert [(e.speaker, e.time) for e in session.transcript] == [("ann", (1.5, 2)), ("bob", (3, 10))]
+    assert (session.arrays["U01"].channels, corpus.skipped) == (4, {"without text": 3})
     assert list(read_corpus(tmp_path / "data/dev_hires").sets) == ["dev"]
     (tmp_path / "data/dev").rename(tmp_path / "data/dev_worn")
     with pytest.raises(UserError, match="could both be the dev set"):
@@ -53,9 +56,12 @@ def test_a_file_for_each_channel_on_one_line_or_as_recordings_of_their_own(tmp_p
     scp = "".join(sorted(f"{name} {path}\n" for name, path in zip(ids, paths, strict=True)))
     kaldi = data_dir(tmp_path / "kaldi", wav_scp=scp, text="".join(f"{name} hello\n" for name in ids))
     for folder in (espnet, kaldi):
-        (party,) = read_corpus(folder).sets["dev"]
-        assert (party.name, [(e.text, e.time) for e in party.entries]) == ("talk", [("hello", (0, 1))])
-        np.testing.assert_array_equal(heard(party), SAMPLES)
+        (session,) = read_corpus(folder).sets["dev"]
+        assert (session.name, [(training_text(e.words), e.time) for e in session.transcript]) == (
+            "talk",
+            [("hello", (0, 1))],
+        )
+        np.testing.assert_array_equal(heard(session), SAMPLES)
     (kaldi / "text").write_text("".join(f"{name} side {name}\n" for name in ids))
     assert len(read_corpus(kaldi).sets["dev"]) == 3
 

@@ -4,11 +4,12 @@ import lhotse
 import pytest
 
 from benchmarks.standin import write_sparse_wav
-from steps_py.corpus import select
+from steps_py.core.errors import UserError
+from steps_py.corpus.cuts import reference_cuts, worn_cuts
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.manifests import write_manifests
 from steps_py.corpus.read import keep_channels, read_corpus
-from steps_py.errors import UserError
+from steps_py.scoring.normalisers import training_text
 
 
 @pytest.fixture
@@ -20,8 +21,9 @@ def corpus(chime, row):
 
 def test_lhotse_validates_and_loads_our_manifests(chime, row, tmp_path):
     corpus = read_corpus(chime([row(1, 2.03), row(9, 10.2, "P06"), row(11, 12)]))
-    paths = write_manifests(corpus, tmp_path / "out")
-    manifests = [lhotse.load_manifest(path) for path in paths]
+    write_manifests(corpus, tmp_path / "out")
+    names = [f"{role}_{kind}" for role in ("mdm", "ihm") for kind in ("recordings", "supervisions", "cuts")]
+    manifests = [lhotse.load_manifest(tmp_path / f"out/corpus-{name}_dev.jsonl.gz") for name in names]
     assert [len(manifest) for manifest in manifests] == [2, 4, 2, 2, 2, 2]
     for recordings, supervisions, cuts, channels in ((*manifests[:3], 4), (*manifests[3:], 2)):
         lhotse.validate_recordings_and_supervisions(recordings, supervisions, read_data=True)
@@ -31,14 +33,14 @@ def test_lhotse_validates_and_loads_our_manifests(chime, row, tmp_path):
 
 
 def test_our_manifests_read_back_as_the_same_corpus(corpus, tmp_path):
-    paths = write_manifests(corpus, tmp_path / "out")
+    write_manifests(corpus, tmp_path / "out")
     assert read_corpus(tmp_path / "out").sets == corpus.sets
-    for path in paths:
+    for path in list((tmp_path / "out").iterdir()):
         if "cuts" not in path.name:
             path.unlink()
     from_cuts = read_corpus(tmp_path / "out").sets
     assert from_cuts == corpus.sets
-    assert [entry.words for entry in from_cuts["dev"][0].entries] == ["Pass the salt.", "Pâté?"]
+    assert [segment.words for segment in from_cuts["dev"][0].transcript] == ["Pass the salt.", "Pâté?"]
 
 
 def test_a_choice_of_channels_is_written_and_read_back(tmp_path):
@@ -46,7 +48,8 @@ def test_a_choice_of_channels_is_written_and_read_back(tmp_path):
     (tmp_path / "talk/talk.stm").write_text("talk 1 ann 1.0 2.0 hello")
     corpus = read_corpus(tmp_path / "talk")
     keep_channels(corpus, [2, 5])
-    *_, cuts = write_manifests(corpus, tmp_path / "out")
+    write_manifests(corpus, tmp_path / "out")
+    (cuts,) = tmp_path.glob("out/*cuts*")
     assert next(iter(lhotse.load_manifest(cuts))).load_audio().shape == (2, 160000)
     assert read_corpus(tmp_path / "out").sets["dev"][0].arrays == corpus.sets["dev"][0].arrays
 
@@ -87,13 +90,13 @@ def test_amis_manifests_give_an_array_and_headsets(tmp_path, suffix):
     save(tmp_path, f"ami-sdm_{{}}_test.{suffix}", array[:1], [("MEE006", 0), ("FEE005", 0)])
     save(tmp_path, f"ami-ihm_{{}}_test.{suffix}", headsets, [("MEE006", 1), ("FEE005", 0)])
     corpus = read_corpus(tmp_path)
-    (party,) = corpus.sets["eval"]
-    assert [path.name for path in party.arrays["U01"].paths] == array
-    assert [(e.text, e.time) for e in party.entries] == [
+    (session,) = corpus.sets["eval"]
+    assert [path.name for path in session.arrays["U01"].paths] == array
+    assert [(training_text(e.words), e.time) for e in session.transcript] == [
         ("hello there", (1.1, 3.3)),
         ("hello there", (2.1, 4.3)),
     ]
-    assert [s.audio.paths[0].name for s in select.worn_segments(party, test=True)] == ["H-1.wav", "H-0.wav"]
+    assert [s.audio.paths[0].name for s in worn_cuts(session, test=True)] == ["H-1.wav", "H-0.wav"]
     assert any("ami-sdm" in note for note in corpus.notes)
     (alone,) = read_corpus(tmp_path / f"ami-sdm_recordings_test.{suffix}").sets["eval"]
     assert alone.arrays["U01"].channels == 1
@@ -102,11 +105,11 @@ def test_amis_manifests_give_an_array_and_headsets(tmp_path, suffix):
 def test_dipcos_35_channels_are_five_arrays(tmp_path):
     files = [f"S02_U0{array}.CH{n}.wav" for array in range(1, 6) for n in range(1, 8)]
     save(tmp_path, "dipco-mdm_{}_dev.jsonl.gz", files, [("P5", list(range(35))), ("P6", [14, 15])], "S02")
-    (party,) = read_corpus(tmp_path).sets["dev"]
-    assert {name: audio.channels for name, audio in party.arrays.items()} == {
+    (session,) = read_corpus(tmp_path).sets["dev"]
+    assert {name: audio.channels for name, audio in session.arrays.items()} == {
         f"U0{n}": 7 for n in range(1, 6)
     }
-    assert [segment.device for segment in select.reference_segments(party)] == ["U01", "U03"]
+    assert [segment.device for segment in reference_cuts(session)] == ["U01", "U03"]
 
 
 def test_faults_are_refused_by_name(tmp_path):
@@ -114,7 +117,7 @@ def test_faults_are_refused_by_name(tmp_path):
     assert read_corpus(tmp_path).sets["dev"][0].arrays["U01"].channels == 2
     (tmp_path / "audio/right.wav").unlink()
     with pytest.raises(UserError, match=r"missing: .*right\.wav"):
-        select.reference_segments(read_corpus(tmp_path).sets["dev"][0])
+        reference_cuts(read_corpus(tmp_path).sets["dev"][0])
     recordings = tmp_path / "recordings.jsonl"
     text = recordings.read_text()
     for changed, message in [
@@ -146,7 +149,7 @@ def test_chime6s_reference_arrays_come_from_the_ref_manifest_or_are_said_to_be_m
     (tmp_path / "chime6-mdm-ref_recordings_dev.jsonl.gz").unlink()
     for _ in ("beside the plain supervisions", "alone"):
         corpus = read_corpus(tmp_path)
-        assert (corpus.sets["dev"][0].entries[0].ref, corpus.without_reference) == ("U02", {})
+        assert (corpus.sets["dev"][0].transcript[0].reference_array, corpus.without_reference) == ("U02", {})
         (tmp_path / "chime6-mdm_supervisions_dev.jsonl.gz").unlink(missing_ok=True)
 
 
@@ -156,8 +159,8 @@ def test_two_corpora_with_an_s02_each_are_kept_apart(tmp_path):
         save(tmp_path, f"{corpus}-mdm_{{}}_dev.jsonl.gz", array, [(talker, [0, 1])], "S02")
         worn = [f"{corpus}/S02_{talker}.wav"]  # as chime-utils names them
         save(tmp_path, f"{corpus}-ihm_{{}}_dev.jsonl.gz", worn, [(talker, [0, 1])], f"S02-{talker}", width=2)
-    parties = read_corpus(tmp_path).sets["dev"]
-    assert [(p.name, p.arrays["U01"].paths[0].parent.name, list(p.worn)) for p in parties] == [
+    sessions = read_corpus(tmp_path).sets["dev"]
+    assert [(p.name, p.arrays["U01"].paths[0].parent.name, list(p.worn)) for p in sessions] == [
         ("chime6-S02", "chime6", ["P05"]),
         ("dipco-S02", "dipco", ["P25"]),
     ]
@@ -174,10 +177,10 @@ def test_notsofars_devices_are_one_meeting_and_its_single_channels_are_not_poole
     save_all(tmp_path, name.format("mdm"), device("mc_plaza_0", seven), device("mc_rockfall_1", seven))
     save_all(tmp_path, name.format("sdm"), device("sc_meetup_0", ["ch0"]))
     save_all(tmp_path, name.format("ihm"), device("close_talk_CT_21", ["CT_21"]))
-    (party,) = read_corpus(tmp_path).sets["dev"]
-    arrays = [(audio.paths[0].parent.name, audio.channels) for audio in party.arrays.values()]
-    assert (party.name, len(party.entries)) == ("MTG_7", 1)
-    assert (arrays, files_of(party.worn)) == (
+    (session,) = read_corpus(tmp_path).sets["dev"]
+    arrays = [(audio.paths[0].parent.name, audio.channels) for audio in session.arrays.values()]
+    assert (session.name, len(session.transcript)) == ("MTG_7", 1)
+    assert (arrays, files_of(session.worn)) == (
         [("mc_plaza_0", 7), ("mc_rockfall_1", 7)],
         {"Ann": ["CT_21.wav"]},
     )
@@ -189,8 +192,8 @@ def test_alimeetings_near_is_worn_and_its_eval_is_dev(tmp_path):
         save(tmp_path, far, [f"{session}_MS801.wav"], [("8013", list(range(8)))], session, width=8)
         save(tmp_path, near, [f"{session}_N_SPK8013.wav"], [("8013", 0)], f"{session}_N_SPK8013")
     found = {
-        name: [(party.name, party.arrays["U01"].channels, list(party.worn)) for party in parties]
-        for name, parties in read_corpus(tmp_path).sets.items()
+        name: [(session.name, session.arrays["U01"].channels, list(session.worn)) for session in sessions]
+        for name, sessions in read_corpus(tmp_path).sets.items()
     }
     assert found == {"dev": [("R1_M1", 8, ["8013"])], "eval": [("R2_M2", 8, ["8013"])]}
 
@@ -207,9 +210,9 @@ def test_libricss_has_every_talker_in_one_file(tmp_path):
     recording, supervisions = heard(tmp_path, "0L_session1", ["raw.wav"], [("121", 0), ("908", 0)], width=7)
     recording.channel_ids = [0]
     save_all(tmp_path, "libricss-sdm_{}_all.jsonl.gz", (recording, supervisions))
-    (party,) = read_corpus(tmp_path).sets["dev"]
-    assert party.arrays["U01"].channels == 1
-    assert [segment.worn().channel for segment in select.worn_segments(party, test=True)] == [5, 2]
+    (session,) = read_corpus(tmp_path).sets["dev"]
+    assert session.arrays["U01"].channels == 1
+    assert [segment.recorded().channel for segment in worn_cuts(session, test=True)] == [5, 2]
 
 
 def test_supervisions_without_text_are_skipped_and_counted(tmp_path):
@@ -217,7 +220,7 @@ def test_supervisions_without_text_are_skipped_and_counted(tmp_path):
     supervisions[0].text = supervisions[2].text = None
     save_all(tmp_path, "{}.jsonl", (recording, supervisions))
     corpus = read_corpus(tmp_path)
-    assert (len(corpus.sets["dev"][0].entries), corpus.skipped) == (1, {"without text": 2})
+    assert (len(corpus.sets["dev"][0].transcript), corpus.skipped) == (1, {"without text": 2})
 
 
 def test_manifests_are_read_once_until_they_change(tmp_path, monkeypatch):
@@ -228,4 +231,4 @@ def test_manifests_are_read_once_until_they_change(tmp_path, monkeypatch):
         patch.setitem(sys.modules, "lhotse", None)
         assert read_corpus(root, imports=imports) == first
     save(root, "{}.jsonl", ["talk.wav"], [("A", 0)], text="GOODBYE")
-    assert read_corpus(root, imports=imports).sets["dev"][0].entries[0].text == "goodbye"
+    assert read_corpus(root, imports=imports).sets["dev"][0].transcript[0].words == "GOODBYE"

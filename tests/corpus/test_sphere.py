@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from steps_py.audio import Span
+from steps_py.core.audio import Span
+from steps_py.core.errors import UserError
 from steps_py.corpus.read import read_corpus
-from steps_py.errors import UserError
 
 SAMPLES = np.random.default_rng(0).integers(-9000, 9000, (4, 256 * 64)).astype(np.int16)
 NAMES = ["chan6", "chan7", "chanE", "chanF"]

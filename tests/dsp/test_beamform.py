@@ -20,28 +20,28 @@ def test_masked_covariances_equal_the_plain_sum(bands):
 
 def test_mvdr_passes_its_direction_and_nulls_the_noise():
     steering, jammer = gaussian(5, 1, 4), gaussian(5, 4, 1, seed=1)
-    W = beamform.mvdr(steering, beamform.load(beamform.covariance(jammer), 1e-6))
-    np.testing.assert_allclose(beamform.apply(W, steering.mT), 1, atol=1e-8)
-    assert abs(beamform.apply(W, jammer)).max() < 1e-4
+    W = beamform.mvdr(steering, beamform.diagonal_loading(beamform.covariance(jammer), 1e-6))
+    np.testing.assert_allclose(beamform.apply_filters(W, steering.mT), 1, atol=1e-8)
+    assert abs(beamform.apply_filters(W, jammer)).max() < 1e-4
 
 
 def test_souden_gives_the_talker_as_each_microphone_hears_it():
     talker, noise = gaussian(5, 4, 1), beamform.covariance(gaussian(5, 4, 50, seed=1))
-    W = beamform.souden(beamform.covariance(talker), noise)
-    np.testing.assert_allclose(beamform.apply(W, talker), talker, atol=1e-10)
+    W = beamform.mvdr_souden(beamform.covariance(talker), noise)
+    np.testing.assert_allclose(beamform.apply_filters(W, talker), talker, atol=1e-10)
 
 
 def test_the_reference_is_the_filter_of_best_snr():
     W = np.broadcast_to(np.eye(3, dtype=complex), (4, 3, 3))
-    best = beamform.best_reference(W, W * [5, 4, 1], W * [5, 1, 1])
+    best = beamform.best_reference_microphone(W, W * [5, 4, 1], W * [5, 1, 1])
     np.testing.assert_array_equal(best, W[:, 1:2])
 
 
 def test_normalisation_gives_unit_gain_in_a_free_field():
     talker = np.exp(1j * gaussian(5, 4, 1).real)
     noise = beamform.covariance(gaussian(5, 4, 50, seed=1))
-    W = beamform.normalise(7 * beamform.mvdr(talker.mT, noise), noise)
-    np.testing.assert_allclose(abs(beamform.apply(W, talker)), 1)
+    W = beamform.blind_analytic_normalisation(7 * beamform.mvdr(talker.mT, noise), noise)
+    np.testing.assert_allclose(abs(beamform.apply_filters(W, talker)), 1)
 
 
 @pytest.mark.parametrize("scale", [1, 0])

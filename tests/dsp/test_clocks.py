@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from steps_py.core.utterances import resample
 from steps_py.dsp.clocks import estimate_clock
-from steps_py.utterances import resample
 
 RATE = 16000
 

@@ -33,7 +33,9 @@ def test_shares_match_the_plain_form(D):
     x, delays, _ = audio(D)
     z = blocks(x, delays, 5)
     sums = [sum(max(0, a @ b / (a @ a) / (b @ b)) for b in np.delete(z, d, 0)) for d, a in enumerate(z)]
-    assert delay_sum.shares(x, delays, HOP, LEAD)[5] == pytest.approx(np.array(sums) / sum(sums), rel=1e-4)
+    assert delay_sum.correlation_shares(x, delays, HOP, LEAD)[5] == pytest.approx(
+        np.array(sums) / sum(sums), rel=1e-4
+    )
 
 
 def test_weights_follow_their_shares_except_in_noise():
@@ -46,5 +48,5 @@ def test_weights_follow_their_shares_except_in_noise():
 def test_a_dead_channel_is_a_bad_one():
     x, delays, _ = audio(4)
     x[2] = 0
-    bad = delay_sum.bad_frames(delay_sum.shares(x, 0 * delays, HOP, LEAD), 0, 10)
+    bad = delay_sum.bad_frames(delay_sum.correlation_shares(x, 0 * delays, HOP, LEAD), 0, 10)
     assert bad.tolist() == [[False, False, True, False]] * 8

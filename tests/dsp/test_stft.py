@@ -4,7 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steps_py.audio import ArraySource, Span
+from steps_py.core.audio import ArraySource, Span
 from steps_py.dsp.stft import Stft
 
 WINDOWS = ["hann", "sqrt_hann", "hamming", "blackman"]

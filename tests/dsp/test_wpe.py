@@ -3,7 +3,7 @@ import pytest
 from nara_wpe.wpe import wpe_v8
 
 from benchmarks.harness import agreement_db
-from steps_py.audio import Recording, Span
+from steps_py.core.audio import Recording, Span
 from steps_py.dsp import wpe as kernel
 from steps_py.dsp import wpe_nara
 from steps_py.dsp.backend import to_device, to_numpy

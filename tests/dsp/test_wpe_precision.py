@@ -6,7 +6,7 @@ from nara_wpe.wpe import wpe_v8
 
 from benchmarks.harness import agreement_db, samples
 from steps_py import api
-from steps_py.audio import ArraySource, Span
+from steps_py.core.audio import ArraySource, Span
 from steps_py.frontend.steps.gss import Gss
 from steps_py.frontend.steps.wpe import Wpe
 from tests.sounds import babble

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from steps_py import api
-from steps_py.frontend.options import FrontendOptions, split_options
+from steps_py.frontend.chain import FrontendOptions, split_options
 from steps_py.frontend.registry import BUILT_IN
 from tests.sounds import room
 

@@ -1,9 +1,9 @@
 import pytest
 
-from steps_py.config import packaged, parse
-from steps_py.errors import UserError
-from steps_py.frontend.steps.beamformit import Beamformit
-from steps_py.frontend.steps.mvdr import Mvdr
+from steps_py.core.config import packaged, parse
+from steps_py.core.errors import UserError
+from steps_py.frontend.steps.beamformers.beamformit import Beamformit
+from steps_py.frontend.steps.beamformers.mvdr import Mvdr
 
 
 def load(tmp_path, text, **settings):

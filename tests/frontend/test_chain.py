@@ -2,10 +2,10 @@ import pickle
 
 import pytest
 
-from steps_py.config import assignments
-from steps_py.errors import UserError
+from steps_py.core.config import assignments
+from steps_py.core.errors import UserError
+from steps_py.frontend.chain import FrontendOptions, split_options
 from steps_py.frontend.listing import describe
-from steps_py.frontend.options import FrontendOptions, split_options
 from steps_py.frontend.registry import BUILT_IN, step_class
 
 PLUGIN = """
@@ -34,7 +34,7 @@ def catalogue(configured=None, *lines):
         ("wpe", ["wpe.taps"], "expected NAME=VALUE"),
         ("wpe", ["device=gpu"], "device: "),
         ("beamformit+mvdr", [], "mvdr needs several channels, but beamformit leaves one"),
-        ("gss+nmf", [], "gss .* must come last"),
+        ("gss+nmf+mvdr", [], "mvdr needs several channels, but gss leaves one"),
         ("beamformit", ["beamformit.cfg=absent.cfg"], "absent.cfg"),
         ("a", ["presets.a.chain=b", "presets.b.chain=wpe+a"], "preset 'a' contains itself"),
         ("wpe", ["presets.wpe.chain=raw"], "'wpe' cannot name a step or preset"),
@@ -64,6 +64,21 @@ def test_every_preset_is_a_valid_chain_and_every_parameter_has_help():
     for origin in BUILT_IN.values():
         assert all(field.description for field in step_class(origin).model_fields.values()), origin
     assert any(line.startswith("  wpe.taps=10 ") for line in describe(shipped, []))
+
+
+def test_a_plugin_of_format_1_finds_what_it_imports(tmp_path):
+    imports = "from steps_py.audio import Span\nfrom steps_py.errors import UserError\n"
+    (tmp_path / "old.py").write_text(imports + PLUGIN.format(2))
+    assert catalogue({"plugins": {"gain": f"{tmp_path}/old.py:Gain"}}).chain("gain").links
+
+
+def test_settings_of_a_step_that_no_chain_uses_are_reported(caplog):
+    known = catalogue({"mvdr": {"loading": 1}}, "wpe.taps=20")
+    known.warn_of_unused([known.chain("gss")])
+    assert [message.split(" has no effect")[0] for message in caplog.messages] == [
+        "the config's `mvdr`",
+        "--set wpe.*",
+    ]
 
 
 def test_editing_a_plugin_changes_its_key_and_it_pickles(tmp_path):

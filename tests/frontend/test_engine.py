@@ -8,20 +8,20 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steps_py.audio import ArraySource, Recording, Span, to_pcm16
-from steps_py.errors import UserError
+from steps_py.core.audio import ArraySource, Recording, Span, to_pcm16
+from steps_py.core.errors import UserError
+from steps_py.core.jobs import Runner
 from steps_py.frontend import cache
-from steps_py.frontend.engine import Plan
+from steps_py.frontend.chain import FrontendOptions, split_options
+from steps_py.frontend.engine import Engine, Request
 from steps_py.frontend.export import export, export_sparse, whole_seconds
-from steps_py.frontend.options import FrontendOptions, split_options
-from steps_py.jobs import Runner
 
 TOYS = Path(__file__).with_name("toy_steps.py")
 RATE = 1000
 
 
 def chain(text, **values):
-    plugins = {name.lower(): f"{TOYS}:{name}" for name in ("Echo", "Level", "Faulty", "Blockwise")}
+    plugins = {name.lower(): f"{TOYS}:{name}" for name in ("Echo", "Level", "Faulty", "Blockwise", "Network")}
     return split_options(FrontendOptions, {"plugins": plugins}, values)[1].chain(text)
 
 
@@ -31,10 +31,9 @@ def noise(seconds, channels=2):
 
 
 def run(folder, text, source, spans=None, nj=1, mono=False, **values):
-    plan = Plan(folder)
-    output = plan.stream(chain(text, **values), "x", source, spans or [Span(0, source.length)], mono=mono)
-    plan.run(Runner(nj), logs=folder.parent / "log")
-    return output
+    engine = Engine(Runner(nj), cache=folder, logs=folder.parent / "log")
+    with engine.run(chain(text, **values), [Request({"x": source}, spans=spans, mono=mono)]) as result:
+        return result.outputs[0]["x"]
 
 
 def outputs(folder):
@@ -116,6 +115,29 @@ def test_a_failed_job_names_its_log_and_the_rerun_keeps_what_finished(tmp_path, 
     output = run(tmp_path / "cache", "faulty", source, nj=nj, faulty={"trigger": trigger})
     assert before and before.items() < outputs(tmp_path).items()
     np.testing.assert_allclose(output.read(Span(0, 4000)), source.samples, atol=1e-6)
+
+
+@pytest.mark.parametrize("nj", [1, 2])
+def test_a_step_may_change_the_number_of_channels_and_loads_its_model_once_a_worker(tmp_path, nj):
+    source, log = noise(8), tmp_path / "loads"
+    output = run(
+        tmp_path / "cache", "network+echo", source, nj=nj, network={"log": str(log)}, echo={"lag": 0}
+    )
+    expected = [[2], [4], [6]] * source.samples.mean(axis=0)
+    np.testing.assert_allclose(output.read(Span(0, 8000)), expected, atol=1e-6)
+    assert 1 <= len(loads := log.read_text().split()) == len(set(loads)) <= nj
+
+
+def test_a_side_input_counts_by_its_content_wherever_it_lies(tmp_path):
+    def key(name, text):
+        (tmp_path / name).write_text(text)
+        return chain("beamformit", beamformit={"cfg": str(tmp_path / name)}).key
+
+    assert (
+        key("a.cfg", "scroll_size = 100")
+        == key("b.cfg", "scroll_size = 100")
+        != key("b.cfg", "scroll_size = 200")
+    )
 
 
 def test_nan_never_enters_the_cache(tmp_path):

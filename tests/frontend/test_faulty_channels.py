@@ -6,7 +6,7 @@ import pytest
 from benchmarks import faults as made
 from benchmarks.harness import agreement_db, samples
 from steps_py import api
-from steps_py.audio import Recording, Span
+from steps_py.core.audio import Recording, Span
 from steps_py.dsp import faults
 from tests.sounds import babble
 

@@ -1,13 +1,15 @@
 """Steps loaded as plugins by the engine's tests."""
 
 import errno
+import os
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
-from steps_py.audio import Span
+from steps_py.core.audio import Span
 from steps_py.frontend.step import AnalysingStep, BlockStep
+from steps_py.frontend.steps.gss import Gss
 
 
 class _Short(BlockStep):
@@ -63,3 +65,29 @@ class Faulty(_Short):
         if self.trigger and self.trigger.exists() and round(span.start / source.rate) == 2:
             raise OSError(errno.ENOSPC, "No space left on device")
         return source.read(span) * (np.nan if self.nan else 1)
+
+
+class Network(_Short):
+    """Gives three channels from any number, with a model that notes each time that it is loaded."""
+
+    log: str
+
+    def load(self, device):
+        with Path(self.log).open("a") as file:
+            print(os.getpid(), file=file)
+        return np.array([[1], [2], [3]])
+
+    def output_channels(self, channels):
+        return 3
+
+    def process(self, source, span, analysis, context):
+        return context.model * source.read(span).mean(axis=0)
+
+
+class FirstTalker(Gss):
+    """Its masks give every bin to the first speaker."""
+
+    def masks(self, Y, activity, channels, context):
+        masks = np.zeros((len(Y), *activity.shape), np.float32)
+        masks[:, 0] = 1
+        return masks

@@ -3,30 +3,31 @@ from pathlib import Path
 
 import pytest
 
-from steps_py.audio import Recording
-from steps_py.corpus.model import Entry, Party
-from steps_py.errors import UserError
-from steps_py.recipe.mixes import draw
-from steps_py.recipe.settings import Part
+from steps_py.core.audio import Recording
+from steps_py.core.errors import UserError
+from steps_py.core.segment import Segment
+from steps_py.corpus.model import Session
+from steps_py.recipe.datasets import draw
+from steps_py.recipe.settings import MixPart
 
 
-def party(name, arrays):
+def session(name, arrays):
     """1,000 s, with an utterance every 10 s."""
 
     def device(channels):
-        return Recording((Path("unused.wav"),), 16000, channels, 16_000_000, name)
+        places = tuple((Path("unused.wav"), n) for n in range(channels))
+        return Recording((Path("unused.wav"),), 16000, 16_000_000, places, places)
 
-    times = [(10.0 * n, 10.0 * n + 2) for n in range(100)]
-    entries = [Entry("P01", "yes", t, dict.fromkeys(arrays, t), id=f"{name}-{t[0]}") for t in times]
-    return Party(name, {array: device(4) for array in arrays}, {"P01": device(2)}, entries)
+    segments = [Segment("P01", 10.0 * n, 10.0 * n + 2, "yes", f"{name}-{n}", name) for n in range(100)]
+    return Session(name, {array: device(4) for array in arrays}, {"P01": device(2)}, segments, segments)
 
 
-PARTIES = [party("S01", ["U01", "U06"]), party("S02", ["U01"])]
+PARTIES = [session("S01", ["U01", "U06"]), session("S02", ["U01"])]
 
 
 def drawn(every_channel=False, seed=0, **part):
-    picks = draw(Part(**part), PARTIES, every_channel, seed)
-    return [(s.party, s.device, s.span.start // 16000, channel) for s, channel in picks]
+    picks = draw(MixPart(**part), PARTIES, every_channel, seed)
+    return [(s.segment.session, s.device, s.span.start // 16000, channel) for s, channel in picks]
 
 
 def test_unenhanced_audio_offers_every_channel_once():

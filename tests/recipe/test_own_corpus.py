@@ -9,10 +9,10 @@ import soundfile
 from click.testing import CliRunner
 
 from benchmarks.standin import write_sparse_wav
+from steps_py.asr.pretrained import decode
 from steps_py.cli.main import group
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 from steps_py.recipe import experiment
-from steps_py.scoring import decode
 
 SAMPLES = np.random.default_rng(0).integers(-9000, 9000, (48000, 6)).astype(np.int16)
 
@@ -44,7 +44,7 @@ def run(tmp_path, monkeypatch):
         return printed
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(decode, "_recogniser", lambda *model: Parrot())
+    monkeypatch.setattr(decode, "_load", lambda *model: Parrot())
     return stages
 
 

@@ -13,9 +13,9 @@ import kaldiio
 import pytest
 import soundfile
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 from steps_py.recipe.experiment import Experiment
-from steps_py.recipe.models import KaldiModel
+from steps_py.recipe.pipeline import Pipeline
 from steps_py.recipe.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -98,7 +98,9 @@ def test_a_new_front_end_or_setting_redoes_only_its_own_rows(finished):
     work, _, results = finished
     options = ["--set", "sets=dev", "--frontends", "raw,wpe+beamformit,gss,mvdr"]
     for extra in ([], ["--set", "mvdr.loading=0.02"]):
-        redone = {path for path in changed(work, *options, *extra) if path.parts[1] != "features"}
+        redone = {
+            path for path in changed(work, *options, *extra) if path.parts[1] not in ("features", "results")
+        }
         assert {path.parts[1] for path in redone} == {"dev_mvdr", "audio", "cache", "decode"}
         assert all("mvdr" in str(path) for path in redone)
     assert all(results[key] == row for key, row in rows(work).items() if key[1] != "mvdr")
@@ -117,21 +119,17 @@ def test_a_later_stage_refuses_missing_or_stale_work(finished, tmp_path):
 def test_edited_mfcc_options_make_a_model_stale(finished, tmp_path, monkeypatch, model, file, stage):
     experiment = Experiment.load(ROOT / "conf/tiny.yaml", [], {}, Workspace(finished[0]), 1, None)
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
-    monkeypatch.setattr("steps_py.recipe.models.packaged", tmp_path.joinpath)
-    KaldiModel(experiment, model).require()
+    monkeypatch.setattr(f"steps_py.asr.kaldi.{model}.packaged", tmp_path.joinpath)
+    Pipeline(experiment).models[model].provide()
     with (tmp_path / "conf" / file).open("a") as options:
         options.write("--low-freq=100\n")
     with pytest.raises(UserError, match=f"other options or inputs: run from --stage {stage}"):
-        KaldiModel(experiment, model).require()
+        Pipeline(experiment).models[model].provide()
 
 
-def test_a_setting_changed_and_changed_back_finds_its_model_again(finished):
-    work, final = finished[0], finished[0] / "exp/models/gmm/final"
-    before = (final / "final.mdl").stat().st_mtime_ns
-    run(work, "--stage", 4, "--stop-stage", 4, "--set", "kaldi.gmm.beam=9")
-    assert (final / "final.mdl").stat().st_mtime_ns != before
-    run(work)
-    assert ((final / "final.mdl").stat().st_mtime_ns, rows(work)) == (before, finished[2])
+def test_stages_can_be_given_by_name(finished):
+    printed = run(finished[0], "--stage", "decode", "--stop-stage", "decode")
+    assert printed == "== stage 7: decode\n"
 
 
 def test_a_plugin_that_prints_skips_no_stage(finished, tmp_path):

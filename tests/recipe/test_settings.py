@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from steps_py.config import packaged
-from steps_py.errors import UserError
-from steps_py.kaldi.settings import KaldiSettings
+from steps_py.asr.kaldi.settings import KaldiSettings
+from steps_py.core.config import packaged
+from steps_py.core.errors import UserError
 from steps_py.recipe.experiment import Experiment
-from steps_py.recipe.settings import load_recipe, unused_settings
+from steps_py.recipe.settings import load_frontends, load_recipe, unused_settings
 from steps_py.recipe.workspace import Workspace
 
 CLEAN = "frontends: [raw, wpe+mvdr]\nwpe:\n  taps: 12\n"
@@ -88,7 +88,7 @@ def test_a_large_corpus_gets_full_size_models_unless_small_ones_are_asked_for(tm
         run = Experiment.load(config, [], {"corpus": corpus}, Workspace(tmp_path), 1, None)
         return run.recipe.kaldi.gmm.gaussians[-1]
 
-    assert gaussians(4) == gaussians(6, packaged("conf/mini.yaml")) < gaussians(6) == 100_000
+    assert gaussians(4) < gaussians(6) == gaussians(6, packaged("conf/mini.yaml")) == 100_000
     for name, text in {"line": "frontends: [gss]", "extending": "extends: mini.yaml"}.items():
         (tmp_path / f"{name}.yaml").write_text(text)
         assert gaussians(6, tmp_path / f"{name}.yaml") == 100_000
@@ -99,6 +99,8 @@ def test_a_large_corpus_gets_full_size_models_unless_small_ones_are_asked_for(tm
 def test_a_setting_that_would_be_ignored_is_refused_or_said():
     with pytest.raises(UserError, match="--set corpus would be ignored, as --corpus is given too"):
         load_recipe(None, ["corpus.xx=1"], {"corpus": "here"})
+    with pytest.raises(UserError, match="--set kaldi would be ignored"):
+        load_frontends(None, ["kaldi.seed=1"])
     lines = ["simulation.seed=1", "kaldi.seed=1", "wpe.taps=5"]
     assert unused_settings(load_recipe(None, lines, {})[0], lines) == []
     assert unused_settings(load_recipe(None, lines, {"corpus": "here", "asr": "hf:any"})[0], lines) == [

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from steps_py.audio import Recording
-from steps_py.errors import UserError
+from steps_py.core.audio import Recording
+from steps_py.core.errors import UserError
 from steps_py.scoring import cd
 
 NOISE = np.random.default_rng(0).standard_normal((2, 16000))

@@ -2,8 +2,7 @@ import unicodedata
 
 import pytest
 
-from steps_py.corpus.text import normalise
-from steps_py.scoring.normalisers import scored_words
+from steps_py.scoring.normalisers import scored_words, training_text
 from steps_py.scoring.wer import Counts, count
 
 NORMS = ["kaldi", "english", "basic"]
@@ -68,5 +67,6 @@ def test_tags_are_no_words_but_what_they_enclose_is(norm):
 
 def test_training_text_has_no_markup():
     assert (
-        normalise("<ST/> { Um / uh / @ } pass (the) salt [noise] <unk>") == "um pass the salt [noise] <unk>"
+        training_text("<ST/> { Um / uh / @ } pass (the) salt [noise] <unk>")
+        == "um pass the salt [noise] <unk>"
     )

@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
+from steps_py.core.utterances import Hypotheses
 from steps_py.scoring.comparison import compare
 from steps_py.scoring.results import score_systems
 
@@ -14,7 +13,7 @@ def grid(*lost):
 def test_weights_are_chosen_on_dev_for_each_system_and_reused_on_eval(decoded):
     dev = [decoded("raw", grid(3, 1, 1)), decoded("wpe", grid(3, 2, 1))]
     held_out = [decoded(name, grid(0, 2, 4), set="eval") for name in ("raw", "wpe")]
-    found = [(system.point[0], system.total.wer) for system in score_systems(dev + held_out)]
+    found = [(system.weights[0], system.total.wer) for system in score_systems(dev + held_out)]
     assert found == [(8, 20), (9, 20), (8, 40), (9, 80)]
 
 
@@ -24,27 +23,24 @@ def test_eval_never_tunes_on_itself(decoded, caplog):
     assert "no dev set to tune on" in caplog.text
 
 
-def test_an_utterance_without_audio_or_hypothesis_is_deleted(decoded, caplog):
+def test_an_utterance_without_audio_is_deleted(decoded, caplog):
     whole = decoded("raw", lambda n: 0)
-    del whole.hypotheses[None]["raw-0"], whole.hypotheses[None]["raw-1"]
-    references = [replace(whole.references[0], utterance=None), *whole.references[1:]]
-    (system,) = score_systems([replace(whole, references=references)])
+    heard = Hypotheses(whole.hypotheses.utterances[2:], {None: whole.hypotheses.words[None][2:]})
+    (system,) = score_systems([whole._replace(hypotheses=heard)])
     assert (system.total.deletions, system.total.words) == (10, 120)
-    assert "no hypothesis for 1 of 23" in caplog.text
+    assert "no hypothesis for 2 of 24" in caplog.text
 
 
 def test_a_set_without_words_is_refused(decoded):
     with pytest.raises(UserError, match="the dev set has no words"):
-        score_systems([decoded("raw", lambda n: 0, text="[noise]")])
+        next(score_systems([decoded("raw", lambda n: 0, text="[noise]")]))
 
 
 def test_tests_pair_utterances_by_id_whatever_their_order(decoded):
     same = decoded("wpe", lambda n: n % 5)
-    raw, wpe = score_systems(
-        [decoded("raw", lambda n: n % 5), replace(same, references=same.references[::-1])]
-    )
+    raw, wpe = score_systems([decoded("raw", lambda n: n % 5), same._replace(reference=same.reference[::-1])])
     assert (wpe.against(raw).low, wpe.against(raw).high) == (0, 0)
-    assert wpe.only(lambda r: r.party == "S07").against(raw) is None
+    assert wpe.only(lambda r: r.session == "S07").against(raw) is None
 
 
 def test_each_row_meets_its_own_baselines(decoded):
@@ -54,7 +50,7 @@ def test_each_row_meets_its_own_baselines(decoded):
         decoded("worn", lambda n: 0, model="matched"),
         decoded("wpe", lambda n: 1, model="matched"),
     ]
-    wpe, raw, worn, matched = compare(score_systems(decodes), "raw", {"matched": "gmm"})
+    wpe, raw, worn, matched = compare(list(score_systems(decodes)), "raw", {"matched": "gmm"})
     assert (wpe.baseline, wpe.against_frontend.delta, wpe.against_model) == ("raw", -20, None)
     assert raw.against_frontend is None
     assert (worn.baseline, worn.against_model) == ("wpe", None)
@@ -62,7 +58,7 @@ def test_each_row_meets_its_own_baselines(decoded):
 
 
 def test_splits_add_up_to_the_total(decoded):
-    (row,) = compare(score_systems([decoded("raw", lambda n: n % 4)]), "raw", {})
+    (row,) = compare(list(score_systems([decoded("raw", lambda n: n % 4)])), "raw", {})
     by_overlap = {band: counts.wer for band, counts in row.splits["overlap"].items()}
     assert by_overlap == {"none": 0, "up to 1/3": 20, "1/3 to 2/3": 40, "over 2/3": 60}
     assert [len(groups) for groups in row.splits.values()] == [2, 3, 6, 4]

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from scipy.signal import resample
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 from steps_py.scoring import srmr as module
 from steps_py.scoring.srmr import srmr
 

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
+from steps_py.core.wav_scp import read_table
 from steps_py.scoring.normalisers import scored_words
-from steps_py.scoring.wer import Counts, align, count, read_transcripts, score
+from steps_py.scoring.wer import Counts, align, count
 
 sentences = st.lists(st.sampled_from(["a", "b", "c", "it's", "é"]), max_size=12)
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -19,9 +20,9 @@ def plain_distance(ref, hyp):
     return row[-1]
 
 
-def test_a_real_kaldi_decode_scores_as_kaldi_scored_it(shared):
-    ref, hyp, csid = (read_transcripts(shared / "scoring" / f"{name}.txt") for name in ("ref", "hyp", "csid"))
-    total = score(ref, hyp)
+def test_a_real_kaldi_decode_scores_as_kaldi_scored_it(shared, total_of):
+    ref, hyp, csid = (read_table(shared / "scoring" / f"{name}.txt") for name in ("ref", "hyp", "csid"))
+    total = total_of(ref, hyp)
     assert (total.errors, total.words) == (359, 456)
     for id, line in csid.items():
         assert count(ref[id], hyp[id]).errors == sum(map(int, line.split()[1:]))
@@ -59,11 +60,11 @@ def test_an_empty_reference_makes_insertions():
     assert Counts(insertions=2).wer is None
 
 
-def test_a_missing_hypothesis_is_deleted_with_a_warning(caplog):
-    assert score({"u": "a b", "v": "c"}, {"v": "c"}) == Counts(3, deletions=2)
+def test_a_missing_hypothesis_is_deleted_with_a_warning(caplog, total_of):
+    assert total_of({"u": "a b", "v": "c"}, {"v": "c"}) == Counts(3, deletions=2)
     assert "no hypothesis for 1 of 2" in caplog.text
 
 
-def test_an_unknown_id_is_refused():
+def test_an_unknown_id_is_refused(total_of):
     with pytest.raises(UserError, match="mine: utterance 'w' is not in the reference"):
-        score({"u": "a"}, {"w": "a"}, "mine")
+        total_of({"u": "a"}, {"w": "a"}, "mine")

@@ -7,7 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from steps_py.corpus.devices import visible_files
+from steps_py.core.devices import visible_files
+from steps_py.core.errors import UserError
+from steps_py.corpus.assemble import assemble_all
 from steps_py.corpus.drafts import Listing
 from steps_py.corpus.from_lhotse import add_set
 from steps_py.corpus.imports import Imports
@@ -16,8 +18,6 @@ from steps_py.corpus.model import SETS, Corpus
 from steps_py.corpus.open_corpora.archives import unpack
 from steps_py.corpus.open_corpora.base import Download, OpenCorpus, archive, quiet_lhotse
 from steps_py.corpus.open_corpora.download import RemoteFile
-from steps_py.corpus.parties import assemble_all
-from steps_py.errors import UserError
 
 _SERVER = "https://groups.inf.ed.ac.uk/ami"
 _ANNOTATIONS = "ami_public_manual_1.6.2"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 
 
 class DamagedArchive(UserError):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
+from steps_py.core.errors import UserError
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import Corpus
 from steps_py.corpus.open_corpora.download import RemoteFile
-from steps_py.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,13 @@ class Download:
 
     folder: str
     files: Callable[[], list[RemoteFile]]
-    """It may ask the server."""
+    """Lists the files, which may take a request to the server."""
 
 
 @dataclass(frozen=True)
 class OpenCorpus:
     title: str
-    """With its authors: it heads every table."""
+    """Its name and authors, as shown above every table."""
     licence: str
     sets: Mapping[str, list[Download]]
     """What each set needs. Sets may share a download."""
@@ -39,7 +39,7 @@ def archive(folder: str, url: str) -> Download:
 
 @contextmanager
 def quiet_lhotse() -> Iterator[None]:
-    """Its recipes draw progress bars, warn of every comma that they drop, and fail with tracebacks."""
+    """Silence the progress bars and warnings of lhotse's recipes, and turn their failures into one line."""
     logging.disable(logging.WARNING)
     try:
         with redirect_stderr(StringIO()):

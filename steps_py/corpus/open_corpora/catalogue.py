@@ -1,7 +1,6 @@
 """From `lhotse:NAME[:DIR]` to a corpus on disk."""
 
 import shutil
-import sys
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -9,17 +8,36 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from steps_py.core.errors import UserError, unknown
+from steps_py.core.files import gigabytes
+from steps_py.core.jobs import progress_bar
 from steps_py.corpus.imports import Imports
-from steps_py.corpus.model import Corpus
+from steps_py.corpus.model import SETS, Corpus
 from steps_py.corpus.open_corpora.ami import AMI
 from steps_py.corpus.open_corpora.archives import DamagedArchive, is_archive, unpack
-from steps_py.corpus.open_corpora.base import Download, OpenCorpus
-from steps_py.corpus.open_corpora.dinner_parties import CHIME6, DIPCO
+from steps_py.corpus.open_corpora.base import Download, OpenCorpus, archive
 from steps_py.corpus.open_corpora.download import RemoteFile, bytes_held, described, download
 from steps_py.corpus.open_corpora.notsofar import NOTSOFAR1
-from steps_py.corpus.read import DOWNLOADS_MARKER
-from steps_py.errors import UserError, unknown
-from steps_py.files import gigabytes
+from steps_py.corpus.read import DOWNLOADS_MARKER, read_corpus
+
+_OPENSLR = "https://www.openslr.org/resources/150"
+_TRANSCRIPTS = archive("CHiME6_transcriptions", f"{_OPENSLR}/CHiME6_transcriptions.tar.gz")
+_DIPCO = archive("DiPCo", "https://zenodo.org/records/8122551/files/DipCo.tgz")
+
+# Our own reader takes the archives as they unpack. lhotse's recipes need them merged into one tree.
+CHIME6 = OpenCorpus(
+    "CHiME-6 (Barker et al. 2018, Watanabe et al. 2020)",
+    "CC BY-SA 4.0",
+    {name: [_TRANSCRIPTS, archive(f"CHiME6_{name}", f"{_OPENSLR}/CHiME6_{name}.tar.gz")] for name in SETS},
+    read_corpus,
+)
+DIPCO = OpenCorpus(
+    "DiPCo (Van Segbroeck et al. 2020)",
+    "CDLA-Permissive-1.0",
+    {"dev": [_DIPCO], "eval": [_DIPCO]},
+    read_corpus,
+)
+
 
 CORPORA = {"chime6": CHIME6, "dipco": DIPCO, "ami": AMI, "notsofar1": NOTSOFAR1}
 _UNPACKED_RATIO = 1.8  # an allowance: gzip saves well under half of 16-bit audio
@@ -79,13 +97,7 @@ class NamedCorpus:
             raise UserError(
                 f"{self.folder}: that needs about {gigabytes(needed)} more, and {gigabytes(free)} is free"
             )
-        with tqdm(
-            total=total,
-            initial=held,
-            unit="B",
-            unit_scale=True,
-            mininterval=0.5 if sys.stderr.isatty() else 30,
-        ) as bar:
+        with progress_bar(total=total, initial=held, unit="B", unit_scale=True) as bar:
             for part, own in listed:
                 self._fetch(part, own, bar)
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import requests
 
+from steps_py.core.errors import UserError
+from steps_py.core.keys import digest
 from steps_py.corpus.open_corpora.archives import inside
-from steps_py.errors import UserError
-from steps_py.files import digest
 
 MIRROR = "CHIME5_MIRROR"
 """If this variable is set, `https://HOST/PATH` is fetched from `$CHIME5_MIRROR/HOST/PATH`."""
 TIMEOUT_SECONDS = 60
 ATTEMPTS = 3
-"""In a row that bring no new byte."""
+"""A download is given up after this many attempts in a row that bring no new byte."""
 _CHUNK = 2**16
 
 
@@ -82,7 +82,7 @@ def request(method: str, url: str, headers: dict[str, str] | None = None) -> Ite
 
 
 def described(file: RemoteFile) -> RemoteFile | None:
-    """With its size and version. None if it is optional and the server lacks it."""
+    """Ask the server for the file's size and version. None if it is optional and the server lacks it."""
     if file.size is not None:
         return file
     try:

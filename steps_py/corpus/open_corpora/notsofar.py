@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from steps_py.corpus.devices import visible_files
+from steps_py.core.devices import visible_files
+from steps_py.core.errors import UserError
+from steps_py.corpus.assemble import assemble_all
 from steps_py.corpus.drafts import Listing
 from steps_py.corpus.from_lhotse import add_set
 from steps_py.corpus.imports import Imports
@@ -13,8 +15,6 @@ from steps_py.corpus.lhotse_files import Manifest
 from steps_py.corpus.model import Corpus
 from steps_py.corpus.open_corpora.base import Download, OpenCorpus, quiet_lhotse
 from steps_py.corpus.open_corpora.download import RemoteFile, request
-from steps_py.corpus.parties import assemble_all
-from steps_py.errors import UserError
 
 _HUB, _DATA_SET = "https://huggingface.co", "datasets/microsoft/NOTSOFAR"
 _VERSIONS = {"train": "240825.1_train", "dev": "240825.1_dev1", "eval": "240629.1_eval_small_with_GT"}

@@ -1,1 +1,1 @@
-"""The built-in steps, one to a file."""
+"""The built-in steps: a module or a folder for each method."""

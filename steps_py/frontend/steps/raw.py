@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from steps_py.audio import Samples, Source, Span
+from steps_py.core.audio import Samples, Source, Span
 from steps_py.frontend.step import Analysis, BlockStep, Context
 
 

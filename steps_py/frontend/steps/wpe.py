@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from steps_py.audio import Samples, Source, Span, pick, to_samples
+from steps_py.core.audio import Samples, Source, Span, pick, to_samples
 from steps_py.dsp.backend import to_device, to_numpy
 from steps_py.dsp.stft import Window
 from steps_py.dsp.wpe import live_frames, usable_taps, wpe
-from steps_py.frontend.parts.bands import BandRanges
-from steps_py.frontend.parts.faulty import ChecksChannels
+from steps_py.frontend.bands import BandRanges
+from steps_py.frontend.faulty_channels import ChecksChannels
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Analysis, BlockStep, Context
 

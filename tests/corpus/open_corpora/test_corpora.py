@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from lhotse.recipes.ami import PARTITIONS
 
 from steps_py.cli.main import group
-from steps_py.errors import UserError
+from steps_py.core.errors import UserError
 from steps_py.recipe import experiment
 from tests.corpus.open_corpora.packing import packed
 
@@ -20,7 +20,7 @@ def wav(channels=1):
     return file.getvalue()
 
 
-def party(folder, session):
+def session_files(folder, session):
     arrays = {f"{folder}/{session}_U0{u}.CH{n}.wav": wav() for u in (1, 2) for n in range(1, 5)}
     return arrays | {f"{folder}/{session}_P05.wav": wav(2)}
 
@@ -33,7 +33,7 @@ def chime6():
         f"transcriptions/transcriptions/{name}/{session}.json": text for name, session in sessions.items()
     }
     return {f"{folder}/CHiME6_transcriptions.tar.gz": packed(texts)} | {
-        f"{folder}/CHiME6_{name}.tar.gz": packed(party(f"CHiME6_{name}/CHiME6/audio/{name}", session))
+        f"{folder}/CHiME6_{name}.tar.gz": packed(session_files(f"CHiME6_{name}/CHiME6/audio/{name}", session))
         for name, session in sessions.items()
     }
 
@@ -41,7 +41,7 @@ def chime6():
 def dipco():
     start, end = (dict.fromkeys(["U01", "U02", "close-talk"], f"00:00:0{n}.00") for n in (1, 2))
     row = {"start_time": start, "end_time": end, "speaker_id": "P05", "ref": "close-talk"}
-    files = party("Dipco/audio/dev", "S02")
+    files = session_files("Dipco/audio/dev", "S02")
     files["Dipco/transcriptions/dev/S02.json"] = json.dumps([row | {"words": "Pass the salt."}]).encode()
     return {"/zenodo.org/records/8122551/files/DipCo.tgz": packed(files)}
 

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
+from steps_py.core.errors import UserError
 from steps_py.corpus.open_corpora.base import OpenCorpus, archive
 from steps_py.corpus.open_corpora.catalogue import NamedCorpus
-from steps_py.errors import UserError
 from tests.corpus.open_corpora.packing import packed
 
 PATH = "/example.invalid/dev.tar.gz"

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.signal import correlate, fftconvolve
 
 from steps_py import api
-from steps_py.audio import FULL_SCALE, ArraySource, Recording, Span
+from steps_py.core.audio import FULL_SCALE, ArraySource, Recording, Span
+from steps_py.core.utterances import resample
 from steps_py.dsp.faults import COPY
-from steps_py.frontend.parts import gss_arrays, gss_plan
 from steps_py.frontend.step import Context, Turn
-from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss
-from steps_py.utterances import resample
+from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss, grouping, microphones
 
 RATE, SECONDS = 8000, 12
 TURNS = (("a", 0.5, 4), ("b", 4.5, 7), ("a", 7.5, 11), ("b", 8, 11.5), ("c", 8.5, 10.5))
@@ -124,7 +124,7 @@ def test_turns_of_one_sample_past_the_end_or_in_redacted_audio():
 
 def test_a_long_turn_is_joined_from_its_pieces(monkeypatch):
     x = np.repeat(heard(voices(), channels=1), 2, axis=0)  # with one live channel, nothing is changed
-    monkeypatch.setattr(gss_plan, "LONGEST_SECONDS", 2.5)
+    monkeypatch.setattr(grouping, "LONGEST_SECONDS", 2.5)
     (signal,), notes = separate({"A": x}, (("a", 1, 11),), wpe_taps=0, talker_floor=1, noise_floor=1)
     np.testing.assert_allclose(signal, x[0, RATE : 11 * RATE], atol=1e-5)
     assert notes == {ONE_CHANNEL, f"channel 2 is left out where it {COPY}"}
@@ -156,9 +156,9 @@ def test_arrays_that_are_dead_behind_a_door_or_elsewhere_change_nothing():
 def test_the_choice_of_microphones():
     clean = heard(voices())
     noisy = clean + 0.03 * np.random.default_rng(1).standard_normal(clean.shape, np.float32)
-    outer = gss_arrays.select([clean, noisy[:1]], "outer", 8, RATE)
+    outer = microphones.select([clean, noisy[:1]], "outer", 8, RATE)
     np.testing.assert_array_equal(np.concatenate(outer), [clean[0], clean[3], noisy[0]])
-    (best,) = gss_arrays.select([noisy, clean], "best", 4, RATE)
+    (best,) = microphones.select([noisy, clean], "best", 4, RATE)
     np.testing.assert_array_equal(best, clean)
 
 
@@ -166,4 +166,23 @@ def test_the_choice_of_microphones():
     ("channels", "groups"), [([4, 4, 3], [4, 4, 3]), ([2, 2, 2, 2], [4, 4]), ([4, 1, 1], [6]), ([1], [1])]
 )
 def test_small_arrays_share_a_mixture(channels, groups):
-    assert gss_arrays.mixture_groups(channels) == groups
+    assert microphones.mixture_groups(channels) == groups
+
+
+TOYS = {
+    "plugins": {
+        name.lower(): f"{Path(__file__).parents[1]}/toy_steps.py:{name}" for name in ("Echo", "FirstTalker")
+    }
+}
+
+
+def test_a_step_after_gss_gets_each_utterance_as_a_recording_of_its_own():
+    x = heard(voices())
+    alone, echoed = (api.separate(x, RATE, TURNS, chain, TOYS) for chain in ("gss", "gss+echo"))
+    for before, after in zip(alone, echoed, strict=True):
+        np.testing.assert_allclose(after, before + np.pad(before, (300, 0))[:-300], atol=1e-6)
+
+
+def test_a_plugin_can_give_gss_its_masks():
+    a, b = api.separate(heard(voices()), RATE, TURNS[:2], "firsttalker", TOYS)
+    assert abs(a).max() > 0.01 and not b.any()

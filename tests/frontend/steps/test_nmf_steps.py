@@ -9,11 +9,11 @@ import soundfile
 from scipy.signal import csd, fftconvolve
 
 from steps_py import api
-from steps_py.audio import ArraySource, Span
-from steps_py.errors import UserError
-from steps_py.frontend.parts.bases import Bases, Learning
+from steps_py.core.audio import ArraySource, Span
+from steps_py.core.errors import UserError
 from steps_py.frontend.step import Context
-from steps_py.frontend.steps.rnmf_nmf import RnmfNmf
+from steps_py.frontend.steps.nmf_family.bases import Bases, Learning
+from steps_py.frontend.steps.nmf_family.rnmf import RnmfNmf
 from steps_py.scoring.cd import cepstral_distance
 from steps_py.scoring.srmr import srmr
 

@@ -7,11 +7,12 @@ import pytest
 
 from benchmarks.harness import agreement_db, enhance, samples
 from steps_py import api
-from steps_py.audio import ArraySource, Recording, Span, write_audio
-from steps_py.frontend.parts import bands, delays
+from steps_py.core.audio import ArraySource, Recording, Span, write_audio
+from steps_py.frontend import bands
 from steps_py.frontend.step import Context
-from steps_py.frontend.steps.beamformit import Beamformit
-from steps_py.frontend.steps.mvdr import Mvdr
+from steps_py.frontend.steps.beamformers import delays
+from steps_py.frontend.steps.beamformers.beamformit import Beamformit
+from steps_py.frontend.steps.beamformers.mvdr import Mvdr
 from steps_py.frontend.steps.wpe import Wpe
 
 RATE = 4000

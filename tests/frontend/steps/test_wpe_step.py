@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks.harness import agreement_db
 from steps_py import api
-from steps_py.audio import ArraySource, Recording, Span
-from steps_py.frontend.parts import bands
+from steps_py.core.audio import ArraySource, Recording, Span
+from steps_py.frontend import bands
 from steps_py.frontend.step import Context
 from steps_py.frontend.steps.wpe import Wpe
 

@@ -1,0 +1,1 @@
+"""Speech recognisers: the models that Kaldi trains, and pretrained ones."""

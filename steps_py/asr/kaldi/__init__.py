@@ -1,0 +1,1 @@
+"""Training and decoding with Kaldi's binaries, driven from Python."""

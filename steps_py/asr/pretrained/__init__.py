@@ -1,0 +1,1 @@
+"""Pretrained recognisers from Hugging Face."""

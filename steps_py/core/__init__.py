@@ -1,0 +1,1 @@
+"""What every other package uses: audio, settings, artefacts, jobs, tools and errors."""

@@ -1,0 +1,79 @@
+"""Text input, and output that never leaves half a file."""
+
+import fcntl
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from tempfile import mkdtemp
+
+from steps_py.core.errors import UserError
+
+log = logging.getLogger(__name__)
+
+
+def read_text(path: Path) -> str:
+    """A user's text file, with or without a byte-order mark, in any line ending."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary name with the same suffix, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{os.urandom(6).hex()}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)):  # a full disk names no file
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def is_file(text: str | Path) -> bool:
+    """Like `Path.is_file`, but without raising an error on text that is too long to be a path."""
+    return os.path.isfile(text)  # noqa: PTH113
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:.2f} GB"
+
+
+def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write these files. If that would change any, the earlier ones are first copied to `results/TIME`."""
+    earlier = [path for name in files if (path := folder / name).exists()]
+    if any(path.read_bytes() != files[path.name] for path in earlier):
+        (folder / "results").mkdir(exist_ok=True)
+        written = datetime.fromtimestamp(earlier[0].stat().st_mtime)
+        kept = mkdtemp(prefix=f"{written:%Y-%m-%d_%H%M%S}_", dir=folder / "results")
+        shutil.copymode(folder, kept)
+        for path in earlier:
+            shutil.copy2(path, kept)
+        log.info("The earlier results are kept in %s", kept)
+    for name, data in files.items():
+        with atomic(folder / name) as partial:
+            partial.write_bytes(data)
+
+
+def lock(descriptor: int, folder: Path, *, shared: bool = False) -> None:
+    """Lock an open file that stands for `folder`. The lock lasts until every process has closed it."""
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise UserError(f"{folder}: another run is using this work folder") from None

@@ -1,0 +1,176 @@
+"""The job runner that serves enhancement, features, training and decoding."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib.util import find_spec
+from multiprocessing.queues import SimpleQueue
+from operator import call
+from pathlib import Path
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from steps_py.core.artefacts import Artefact, Facts
+from steps_py.core.errors import UserError
+from steps_py.core.files import write_text
+from steps_py.core.job_settings import JobSettings
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _run_job(function: Callable[[T], R], item: T, label: str, log: Path | None) -> R:
+    try:
+        return function(item)
+    except UserError:
+        raise
+    except Exception as error:
+        if log is None:
+            raise
+        write_text(log, traceback.format_exc())
+        raise UserError(f"{label} failed: {error!r}; see {log}") from None
+
+
+def progress_bar(**options: Any) -> tqdm:
+    """On a terminal it moves all the time, and in a log file every half minute."""
+    tqdm.monitor_interval = 0  # that would start a thread, and this process forks
+    seconds = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(mininterval=seconds, delay=seconds, miniters=1, leave=False, **options)
+
+
+@contextmanager
+def guarded_group() -> Iterator[tuple[int, int]]:
+    """A process group whose members are killed when the block ends, or this process does, however it dies.
+
+    The group's leader waits for a pipe from here to close. Yield the group's id and our end of that pipe.
+    """
+    command = ["/bin/sh", "-c", "read _; kill -KILL 0"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as guard:
+        assert guard.stdin
+        yield guard.pid, guard.stdin.fileno()
+
+
+def _start_worker(group: int, pipe: int, free_gpus: "SimpleQueue[int]") -> None:
+    os.setpgid(0, group)
+    os.close(pipe)
+    if not free_gpus.empty():
+        import torch
+
+        torch.cuda.set_device(free_gpus.get())
+
+
+def _run_in_processes(
+    jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], object], *, on_gpus: bool = False
+) -> list[R]:
+    fork = multiprocessing.get_context("fork")
+    free_gpus = fork.SimpleQueue()
+    for gpu in range(nj if on_gpus else 0):
+        free_gpus.put(gpu)
+    with guarded_group() as group:
+        pool = ProcessPoolExecutor(nj, fork, _start_worker, (*group, free_gpus))
+        try:
+            futures = [pool.submit(job) for job in jobs]
+            for future in as_completed(futures):
+                future.result()
+                advance()
+        except Exception:  # jobs under way may finish, and need not be redone; Ctrl-C waits for nothing
+            pool.shutdown(cancel_futures=True)
+            raise
+        pool.shutdown()
+    return [future.result() for future in futures]
+
+
+@cache
+def _count_gpus() -> int:
+    """A child process asks: asking can start CUDA, after which forked workers could not use it."""
+    if not find_spec("torch"):
+        return 0
+    import torch
+
+    return _run_in_processes([torch.cuda.device_count], 1, tuple)[0]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs independent jobs, `nj` at a time, each on one thread."""
+
+    nj: int = 1
+    settings: JobSettings = field(default_factory=JobSettings)
+    on_gpus: bool = False
+    """Each worker has a GPU of its own, so even a single job must run in a worker."""
+
+    @property
+    def is_local(self) -> bool:
+        return self.settings.backend == "local"
+
+    @property
+    def local(self) -> "Runner":
+        """For work too small to be worth a place in a cluster's queue."""
+        return self if self.is_local else Runner(min(self.nj, all_cores()))
+
+    def on(self, device: str) -> "Runner":
+        """For jobs that compute on `device`. They run here if there is one GPU, or else in a worker each."""
+        if not (self.is_local and device.startswith("cuda")):
+            return self
+        nj = min(self.nj, _count_gpus()) if device == "cuda" and self.nj > 1 else 1
+        return Runner(max(1, nj), on_gpus=nj > 1)
+
+    def build(self, artefacts: Sequence[Artefact], label: str = "", logs: Path | None = None) -> list[Facts]:
+        """Make those that are not done, as jobs, and return the facts of all."""
+        known = [artefact.facts() for artefact in artefacts]
+        missing = [artefact for artefact, facts in zip(artefacts, known, strict=True) if facts is None]
+        made = iter(self.map(call, [artefact.build for artefact in missing], label, logs))
+        self.wait_for([path for artefact in missing for path in (artefact.path, artefact.receipt)])
+        return [next(made) if facts is None else facts for facts in known]
+
+    def wait_for(self, paths: Sequence[Path]) -> None:
+        """Files that jobs wrote on other machines can take a while to show on this one."""
+        if not self.is_local:
+            from steps_py.core.slurm import wait_for_files
+
+            wait_for_files(paths)
+
+    def map(
+        self, function: Callable[[T], R], items: Sequence[T], label: str = "", logs: Path | None = None
+    ) -> list[R]:
+        """`function(item)` for each item, in order. All three must pickle, and results must be small.
+
+        A crash leaves its traceback in the folder `logs`.
+        """
+        jobs: list[Callable[[], R]] = [
+            partial(_run_job, function, item, label, logs and logs / f"job.{n}.log")
+            for n, item in enumerate(items, 1)
+        ]
+        nj = min(self.nj, len(jobs))
+        with (
+            progress_bar(desc=label, total=len(jobs), unit="job", disable=not label) as bar,
+            threadpool_limits(1),
+        ):
+            if jobs and not self.is_local:
+                from steps_py.core.slurm import run_array
+
+                return run_array(jobs, nj, self.settings, label or "jobs", logs, bar)
+            if nj > 1 or (jobs and self.on_gpus):
+                try:
+                    return _run_in_processes(jobs, nj, bar.update, on_gpus=self.on_gpus)
+                except BrokenProcessPool:
+                    raise UserError(f"{label}: a job was killed; if memory ran out, lower --nj") from None
+            results = []
+            for job in jobs:
+                results.append(job())
+                bar.update()
+            return results

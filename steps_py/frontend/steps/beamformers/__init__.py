@@ -1,0 +1,1 @@
+"""Delay-and-sum and MVDR, which are both steered by BeamformIt's delays."""

@@ -1,0 +1,1 @@
+"""NMF, C-NMF and R-NMF, and the bases that they learn."""

@@ -1,1 +1,0 @@
-"""The recogniser: Kaldi's binaries, driven from Python."""

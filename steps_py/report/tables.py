@@ -1,0 +1,139 @@
+"""The tables, in a form that the terminal, Markdown and HTML all draw from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from steps_py.scoring.comparison import Comparison, in_order
+from steps_py.scoring.results import System
+from steps_py.scoring.significance import LEVEL, RESAMPLES, Difference
+
+METHOD = (
+    "Intervals come from a bootstrap over utterances and p from a paired permutation test, each of "
+    f"{RESAMPLES} draws. A difference is in points of WER, and is marked * where p < {LEVEL}, with no "
+    "correction for the number of rows. Each row is tested against the baseline front end under the same "
+    "model and, if its model is retrained, against the baseline model on the same front end. Utterances "
+    "are taken as independent, so the figures hold for these sessions; others may differ by more. CPU: the "
+    "front end's seconds for each second of audio. Kaldi's LM weight and insertion penalty are chosen on "
+    "dev and reused on eval."
+)
+MOST_GROUPS = 24
+"""A split into more columns than this is left to results.json."""
+SPLIT_TITLES = {
+    "room": "room",
+    "party": "session",
+    "party_room": "session and room",
+    "overlap": "how much of the utterance is overlapped",
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str = ""
+    tone: Literal["", "better", "worse", "quiet", "strong", "published"] = ""
+    wer: float | None = None
+    """For a report to shade the cell by, or, with `interval`, to draw."""
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    """Always says what audio the figures came from."""
+    header: list[str]
+    rows: list[list[Cell]]
+    labels: int = 2
+    """How many of the first columns hold names; the others hold figures."""
+
+
+def wer_cells(system: System) -> list[Cell]:
+    """Under the headings WER and interval."""
+    low, high = system.interval
+    wer = system.total.wer
+    return [Cell(f"{wer:.2f}", "strong"), Cell(f"{low:.1f} to {high:.1f}", "quiet", wer, (low, high))]
+
+
+def difference_cell(difference: Difference | None, baseline: str | None = None) -> Cell:
+    if difference is None:
+        return Cell()
+    p = "p<0.001" if difference.p < 0.001 else f"p={difference.p:.3f}"
+    text = f"{f'{baseline}: ' if baseline else ''}{difference.delta:+.2f}"
+    if not difference.significant:
+        return Cell(f"{text}  {p}")
+    return Cell(f"{text}* {p}", "better" if difference.delta < 0 else "worse")
+
+
+def cost_cell(system: System) -> Cell:
+    return Cell("" if system.cost is None else f"{system.cost:.4f}" if system.cost else "0")
+
+
+def by_set(rows: Sequence[Comparison]) -> dict[str, list[Comparison]]:
+    """Each set's rows, those of one model together, and otherwise in the order given."""
+    models = list(dict.fromkeys(row.system.model for row in rows))
+    sets: dict[str, list[Comparison]] = {row.system.set: [] for row in rows}
+    for row in sorted(rows, key=lambda row: models.index(row.system.model)):
+        sets[row.system.set].append(row)
+    return sets
+
+
+def _names(system: System) -> list[Cell]:
+    return [Cell(system.model), Cell(system.frontend)]
+
+
+def _details(system: System) -> list[Cell]:
+    total = system.total
+    weights = "{:g}, {:g}".format(*system.weights) if system.weights else ""
+    return [
+        Cell(f"{total.substitutions} / {total.deletions} / {total.insertions}", "quiet"),
+        Cell(weights, "quiet"),
+    ]
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [n for n in range(len(table.header)) if n < table.labels or any(row[n].text for row in table.rows)]
+    rows = [[row[n] for n in kept] for row in table.rows]
+    return Table(table.title, table.caption, [table.header[n] for n in kept], rows, table.labels)
+
+
+def _range(counts: Iterable[int]) -> str:
+    ordered = sorted(counts)
+    return " to ".join(f"{count:,}" for count in dict.fromkeys([ordered[0], ordered[-1]]))
+
+
+def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Table:
+    """The rows of one set."""
+    header = ["model", "front end", "WER %", "95% interval", "against baseline", "against model", "CPU"]
+    baselines = {(row.system.model, row.baseline) for row in rows if row.against_frontend}
+    lines = []
+    for row in rows:
+        system = row.system
+        is_baseline = (system.model, system.frontend) in baselines
+        test = Cell("baseline", "quiet") if is_baseline else difference_cell(row.against_frontend)
+        retraining = difference_cell(row.against_model, row.baseline_model)
+        lines.append(
+            [*_names(system), *wer_cells(system), test, retraining, cost_cell(system), *_details(system)]
+        )
+    header += ["sub / del / ins", "LM weight, penalty"]
+    if not details:
+        header, lines = header[:-2], [line[:-2] for line in lines]
+    words = _range(row.system.total.words for row in rows)  # they differ where references offer alternatives
+    size = f"{words} words in {_range(len(row.system.utterances) for row in rows)} utterances"
+    return _without_empty_columns(Table(f"WER on {rows[0].system.set}", f"{corpus} {size}.", header, lines))
+
+
+def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
+    """The rows of one set, by each condition that the corpus records."""
+    for split, title in SPLIT_TITLES.items():
+        groups = in_order(split, (group for row in rows for group in row.splits[split]))
+        if not 0 < len(groups) <= MOST_GROUPS:
+            continue
+        lines = []
+        for row in rows:
+            rates = [row.splits[split][group].wer if group in row.splits[split] else None for group in groups]
+            lines.append(_names(row.system) + [Cell("" if r is None else f"{r:.2f}", wer=r) for r in rates])
+        words = [max(row.splits[split][g].words for row in rows if g in row.splits[split]) for g in groups]
+        lines.append([Cell(), Cell("words", "quiet"), *(Cell(f"{n:,}", "quiet") for n in words)])
+        yield Table(
+            f"WER % on {rows[0].system.set}, by {title}", corpus, ["model", "front end", *groups], lines
+        )

@@ -1,0 +1,1 @@
+"""Who speaks when, read from a transcript or an RTTM file."""

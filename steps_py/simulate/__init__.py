@@ -1,0 +1,1 @@
+"""The built-in corpus: simulated dinner parties, written in CHiME-5's layout."""

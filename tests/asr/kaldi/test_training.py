@@ -1,0 +1,120 @@
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from steps_py.asr.kaldi import commands, network
+from steps_py.asr.kaldi.settings import KaldiSettings, TdnnSettings
+from steps_py.asr.kaldi.tdnn import schedule
+from steps_py.core.config import merge, parse
+from steps_py.core.errors import UserError
+
+
+def changed(world, **changes):
+    return parse(KaldiSettings, merge(world.settings.model_dump(), changes))
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The jobs that ran. One named in `steps.kill` does its work, once, but dies before its receipt."""
+    run = commands.run_script
+
+    class Steps(list):
+        kill = frozenset()
+
+    ran = Steps()
+
+    def watched(folder, job, *rest):
+        name, facts = f"{folder.name}/{job}", run(folder, job, *rest)
+        ran.append(name)
+        if name in ran.kill and ran.count(name) == 1:
+            raise KeyboardInterrupt
+        return facts
+
+    monkeypatch.setattr(commands, "run_script", watched)
+    return ran
+
+
+def finish_despite_kills(train, steps, kills):
+    steps.kill = kills
+    for _ in kills:
+        with pytest.raises(KeyboardInterrupt):
+            train()
+    folder = train()
+    assert sorted(name for name in set(steps) if steps.count(name) > 1) == sorted(kills)
+    return folder
+
+
+def test_the_gmm_recognises_new_sentences(world, gmm, tmp_path):
+    assert world.wer(world.decode(gmm, tmp_path)) < 10
+
+
+def test_the_tdnn_recognises_new_sentences(world, tdnn, tmp_path):
+    assert world.wer(world.decode(tdnn, tmp_path)) < 25
+
+
+def test_a_gmm_can_start_from_the_alignments_of_another(world, gmm, tmp_path):
+    folder = world.train_gmm(tmp_path / "gmm", start=gmm)
+    assert not (folder / "mono").exists()
+    assert world.wer(world.decode(folder, tmp_path / "decode")) < 10
+
+
+def test_an_interrupted_gmm_ends_as_one_trained_in_parallel_does(world, gmm, steps, tmp_path):
+    kills = ["mono/update3", "mono/ali.2", "tri1/tree", "tri2/rotate1.2", "tri3/fmllr1.1", "final/graph"]
+    folder = finish_despite_kills(lambda: world.train_gmm(tmp_path / "gmm"), steps, kills)
+    for name in ("final.mdl", "final.alimdl", "final.mat", "graph/HCLG.fst"):
+        assert (folder / "final" / name).read_bytes() == (gmm / "final" / name).read_bytes()
+
+    steps.clear()
+    steps.kill = ()
+    world.train_gmm(folder, settings=changed(world, tdnn={"dim": 7}, decode={"penalties": [2]}))
+    assert not steps
+    world.train_gmm(folder, settings=changed(world, gmm={"leaves": [100, 100, 90]}))
+    assert {name.split("/")[0] for name in steps} == {"tri3", "final"}
+
+
+def test_an_interrupted_tdnn_ends_as_one_trained_in_parallel_does(world, gmm, tdnn, steps):
+    kills = [
+        "supervision/numerators.2",
+        "extractor/update1",
+        "egs/shuffle.2",
+        "train/average2",
+        "train/combine",
+    ]
+    folder = finish_despite_kills(lambda: world.train_tdnn(gmm, world.root / "elsewhere/tdnn"), steps, kills)
+    assert (folder / "final/final.mdl").read_bytes() == (tdnn / "final/final.mdl").read_bytes()
+
+
+def test_a_training_set_of_silence_is_refused(world, tmp_path):
+    silent = replace(world, train=[replace(u, start=1000, end=1001) for u in world.train[:2]])
+    with pytest.raises(UserError, match="no utterance of the training set holds any sound"):
+        silent.train_gmm(tmp_path / "gmm")
+
+
+def test_a_model_that_is_not_finished_is_refused(world, gmm, tmp_path):
+    shutil.copytree(gmm / "final", tmp_path / "gmm/final", ignore=shutil.ignore_patterns(".done", "lang"))
+    with pytest.raises(UserError, match="has not been trained"):
+        world.train_tdnn(tmp_path / "gmm", tmp_path / "tdnn")
+
+
+def test_the_schedule_is_kaldis_for_the_real_corpus():
+    rounds = schedule(TdnnSettings(), archives=50)
+    visits = [visit for step in rounds for visit in step.visits]
+    assert visits == list(range(len(visits))) and 1500 <= len(visits) < 1504
+    assert [len(rounds[n].visits) for n in (0, 1, -1)] == [1, 2, 4]
+    assert [rounds[0].rate, rounds[-1].rate] == pytest.approx([1e-3, 4e-4], rel=0.01)
+
+
+def test_kaldi_builds_the_full_size_network_with_the_context_that_we_compute(tmp_path):
+    settings, exp = TdnnSettings(), commands.ExpDir(tmp_path)
+    exp.write("lda.mat", ["[", *["0 " * 301] * 300, "]"])
+    exp.write("network.config", network.network_config(settings, 40, 3500))
+    exp.run("info", "nnet3-init network.config - | nnet3-info -")
+    left, right = network.context(settings.layers)
+    assert f"left-context: {left}\nright-context: {right}\n" in (tmp_path / "log/info.log").read_text()
+
+
+def test_a_tdnn_can_learn_from_single_alignments_and_a_four_gram_denominator(world, gmm, tmp_path):
+    settings = changed(world, tdnn={"lattice_beam": 0, "phone_lm_states": 10, "bottleneck": 0})
+    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
+    assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
