@@ -103,8 +103,54 @@ def test_torch_gives_the_same_masks(fit):
     assert abs(to_numpy(tensor) - fit(Y, activity, 5)).mean() < 1e-4
 
 
-def test_skill_is_low_when_all_talkers_come_from_one_place():
+def test_guide_accuracy_is_low_when_all_talkers_come_from_one_place():
     Y, activity, _ = mixture()
     door = Y[:, :1] * Y[..., :1] + 0.001 * mixture(seed=1)[0][..., np.random.default_rng(0).permutation(600)]
-    assert cacgmm.skill(door, activity[:2]) < 0.2 < 0.5 < cacgmm.skill(Y, activity[:2])
-    assert cacgmm.skill(Y, activity[:1]) == 0
+    assert cacgmm.guide_accuracy(door, activity[:2]) < 0.2 < 0.5 < cacgmm.guide_accuracy(Y, activity[:2])
+    assert cacgmm.guide_accuracy(Y, activity[:1]) == 0
+
+
+def plain_adaptive_posteriors(Y, activity, iterations, segment, arrays):
+    """The default mixture of `gss`, in double, straight from its docstring. `segment` must divide T."""
+    Y, T = Y.astype(complex), Y.shape[-1]
+    level = (abs(Y) ** 2).sum(1, keepdims=True)
+    sample = np.sort(level[..., ::4])
+    snr = level / sample[..., [int(cacgmm.NOISE_QUANTILE * sample.shape[-1])]]
+    favour = np.ones((len(Y), *activity.shape))
+    favour[:, -1:] = cacgmm.NOISE_PRIOR * (2 / (1 + snr)) ** cacgmm.NOISE_PRIOR_SLOPE
+
+    def normalised(x):
+        return x / x.sum(1, keepdims=True)
+
+    directions, forms = [], []
+    for y in np.split(Y, np.cumsum(arrays)[:-1], axis=1):  # B_k is loaded in the whitened space
+        z = y / np.linalg.norm(y, axis=1, keepdims=True)
+        white = np.linalg.solve(np.linalg.cholesky(z @ z.conj().mT / T), z)
+        directions.append(white / np.linalg.norm(white, axis=1, keepdims=True))
+        forms.append(np.linalg.norm(white, axis=1, keepdims=True) ** -2)
+
+    segments = np.arange(T) // segment
+    nearness = np.exp(-abs(segments[:, None] - segments)) + cacgmm.DISTANT_WEIGHT / (T // segment)
+    masks, prior = normalised(activity * favour), 1
+    for done in range(iterations):
+        pooling = nearness if done >= cacgmm.STATIC_ITERATIONS else np.ones((T, T))
+        weights, densities = masks * snr / (snr + cacgmm.HALF_WEIGHT_SNR), []
+        for n, (z, D) in enumerate(zip(directions, arrays, strict=True)):
+            B = np.einsum("st,fkt,fdt,fet->fksde", pooling, weights / forms[n], z, z.conj(), optimize=True)
+            B = D * B / np.einsum("...dd->...", B)[..., None, None] + cacgmm.ADAPTIVE_LOADING * np.eye(D)
+            B /= np.linalg.det(B)[..., None, None] ** (1 / D)
+            forms[n] = np.einsum("fdt,fktde,fet->fkt", z.conj(), np.linalg.inv(B), z).real
+            densities.append(activity / forms[n] ** D)
+        if len(arrays) > 1:
+            densities = [(normalised(p) + cacgmm.LEAST_SHARE) ** len(arrays) ** -0.5 for p in densities]
+        masks = normalised(activity * np.prod(densities, axis=0) * prior * favour)
+        prior = masks.mean(0) + cacgmm.LEAST_PRIOR
+    return masks
+
+
+@pytest.mark.parametrize("arrays", [(4,), (8,), (4, 3)])
+def test_the_adaptive_mixture_matches_its_plain_form(arrays):
+    Y, activity, _ = mixture(sum(arrays), bands=6, frames=240, moves=0.03)
+    masks = cacgmm.adaptive_posteriors(Y, activity, 5, 40, arrays)
+    assert abs(masks - plain_adaptive_posteriors(Y, activity, 5, 40, arrays)).max() < 1e-3
+    assert abs(masks - plain_adaptive_posteriors(Y, activity, 5, 240, arrays)).max() > 0.1
