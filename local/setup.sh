@@ -49,6 +49,18 @@ install_cpu_torch() {
   say "PyTorch's CPU build is out of reach; taking pip's usual one, which may be several GB"
 }
 
+# The pinned PyTorch has no build for glibc before 2.28, for an Intel Mac, or for a Python newer than itself.
+has_pinned_torch() {
+  local version offered
+  version=$(sed -n 's/^torch==//p' requirements.txt)
+  compgen -G ".venv/lib/*/site-packages/torch-${version}[.+]*dist-info" >/dev/null && return
+  if ! offered=$(pip index versions torch 2>/dev/null); then
+    compgen -G ".venv/lib/*/site-packages/torch" >/dev/null || touch "$state/creating" # for another Python
+    die "pip finds no PyTorch for $(.venv/bin/python -V) on $(uname -sm): check the network, or name another Python in \$PYTHON"
+  fi
+  [[ $offered =~ \ "$version"([,+[:space:]]|$) ]]
+}
+
 # Written here because pip's launchers break in a folder whose name has both a space and a $ or a quote.
 link_package() {
   .venv/bin/python - <<'PYTHON'
@@ -77,8 +89,13 @@ install() {
   find .venv/lib/*/site-packages -maxdepth 1 -name '*.dist-info' ! -exec test -f '{}/INSTALLER' \; \
     -exec rm -r {} +
   [[ $1 != requirements.txt ]] || install_cpu_torch
-  pip_install --constraint requirements.txt --requirement "$1" ||
-    die "pip could not install $1; run this again once that is put right"
+  local options=(--constraint requirements.txt --requirement "$1")
+  if ! has_pinned_torch; then
+    say "the tested PyTorch has no build for this system; taking the newest packages that have one"
+    sed 's/==.*//' "$1" >"$state/unpinned"
+    options=(--prefer-binary --requirement "$state/unpinned")
+  fi
+  pip_install "${options[@]}" || die "pip could not install $1; run this again once that is put right"
   link_package
   cp "$1" "$state"
 }

@@ -94,6 +94,18 @@ def test_torch_comes_from_the_cpu_index(checkout, tmp_path, monkeypatch):
             server.shutdown()
 
 
+def test_a_system_without_the_pinned_torch_gets_another_or_one_clear_line(checkout, tmp_path):
+    (checkout / "requirements.txt").write_text("torch==3\n")
+    wheels = (tmp_path / "wheels").rename(tmp_path / "hidden")
+    printed, said = start(checkout).communicate()
+    assert not printed and said.splitlines()[1:] == [said.splitlines()[-1]]
+    assert "pip finds no PyTorch for Python 3." in said and "$PYTHON" in said
+
+    wheels.rename(tmp_path / "wheels")
+    printed, said = start(checkout).communicate()
+    assert printed == "2\n" and "taking the newest packages" in said
+
+
 def test_too_old_a_python_is_refused(checkout, monkeypatch):
     monkeypatch.setenv("PYTHON", "false")
     (line,) = start(checkout).communicate()[1].splitlines()
