@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: local/test.sh [PYTEST OPTION]...
-# Lint, types and tests. It installs no system package: tests that need Chromium, ffmpeg or Slurm may skip.
+# Lint, imports, types and tests. It installs no system package: tests that need Chromium, ffmpeg or Slurm may skip.
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "$0")/.."
 local/setup.sh hf test
@@ -10,5 +10,6 @@ set -x
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/shellcheck --external-sources ./*.sh local/*.sh egs/*/*.sh .ci/run
+python -c 'from importlinter.cli import lint_imports_command as check; check()' --no-cache
 python -m mypy
-python -m pytest "$@"
+python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
