@@ -46,7 +46,7 @@ def main(transcriptions: Path, out: Path, corpus: Path | None) -> None:
         declare_lang(train, settings, lang).build()
         fit = evaluate(lang, dev)
         print(
-            f"{vocabulary}: {fit.unknown} of {fit.words} dev words unknown ({fit.unknown_rate:.2%}), "
+            f"{vocabulary}: {fit.unknown} of {fit.words} dev words unknown ({fit.unknown / fit.words:.2%}), "
             f"perplexity {fit.perplexity:.1f}"
         )
     if corpus:

@@ -17,7 +17,7 @@ tables:
       - {name: WPE+BeamformIt, frontend: paper_wpe_beamformit, wer: "94.49"}
       - {name: WPE+R-NMF+BeamformIt, frontend: paper_wpe_rnmf_beamformit, wer: "97.22"}
 
-  - title: "Table 2: R-NMF+NMF+MVDR under the baseline GMM, by party and room"
+  - title: "Table 2: R-NMF+NMF+MVDR under the baseline GMM, by session and room"
     model: gmm
     baseline: [gmm, paper_beamformit]
     rows:

@@ -28,11 +28,7 @@ class Recogniser(Protocol):
         """Decode, or load what was decoded. An utterance that is silent or too short gets no words."""
         decoding = self.declare_decoding(utterances, folder, runner)
         decoding.build()
-        return self.read(utterances, decoding.path)
-
-    def read(self, utterances: Sequence[Utterance], decoded: Path) -> Hypotheses:
-        found = json.loads(read_text(decoded / HYPOTHESES))
+        found = json.loads(read_text(decoding.path / HYPOTHESES))
         rows = [found.get(utterance.id, [""] * len(self.weights)) for utterance in utterances]
-        return Hypotheses(
-            utterances, {choice: [row[n] for row in rows] for n, choice in enumerate(self.weights)}
-        )
+        words = {choice: [row[n] for row in rows] for n, choice in enumerate(self.weights)}
+        return Hypotheses(utterances, words)

@@ -54,13 +54,10 @@ def command(
     from steps_py.recipe.settings import load_frontends
 
     implied = ["gss.arrays=all"] if arrays > 1 else []
-    chosen, catalogue = load_frontends(
-        config, [*implied, *settings], {} if channels is None else {"channels": channels}
-    )
+    flags = {} if channels is None else {"channels": channels}
+    chosen, catalogue = load_frontends(config, [*implied, *settings], flags)
     chain = catalogue.chain(frontend)
     catalogue.warn_of_unused([chain])
-    pipes = run_pipes or chosen.run_pipes
-    given = Arguments(
-        chain, inputs, output, rttm, arrays, delays, pipes, shard, chosen.channels, _SUBTYPES[bits]
-    )
+    pipes, subtype = run_pipes or chosen.run_pipes, _SUBTYPES[bits]
+    given = Arguments(chain, inputs, output, rttm, arrays, delays, pipes, shard, chosen.channels, subtype)
     enhance(given, Engine(chosen.runner(nj), chosen.device, cache))

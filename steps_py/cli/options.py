@@ -18,17 +18,11 @@ def _shard(context: click.Context, parameter: click.Parameter, text: str | None)
 
 config = click.option("--config", type=PATH, metavar="FILE", help="A YAML file of settings.")
 settings = click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="NAME=VALUE",
-    help="A setting, such as wpe.taps=12. Repeatable.",
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="One setting: wpe.taps=12. Repeatable."
 )
 channels = click.option("--channels", metavar="1,3-6", help="The microphones to use, counted from 1.")
 nj = click.option("--nj", type=click.IntRange(1), metavar="K", help="Jobs at a time.  [default: all cores]")
-shard = click.option(
-    "--shard", callback=_shard, metavar="J/N", help="Enhance only the Jth of N shares of the recordings."
-)
+shard = click.option("--shard", callback=_shard, metavar="J/N", help="Enhance only the Jth of N shares.")
 workdir = click.option(
     "--workdir", type=PATH, default=Path(), metavar="DIR", help="Where data/ and exp/ go.  [default: here]"
 )

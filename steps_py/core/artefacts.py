@@ -147,9 +147,7 @@ class FolderArtefact(Artefact):
         elif (theirs := users_files(self.path)) or self.keep:
             aside = self.path.rename(set_aside_as(self.path, other))
             if theirs:
-                log.warning(
-                    "%s is being replaced. It is kept as %s, with your %s", self.path, aside.name, theirs[0]
-                )
+                log.warning("%s is replaced, and kept as %s with your %s", self.path, aside.name, theirs[0])
         else:
             remove(self.path)
         if started_key(earlier := set_aside_as(self.path, self.key)) == self.key:

@@ -156,9 +156,8 @@ def _check_header(path: Path, file: soundfile.SoundFile) -> None:
         return
     frame = file.channels * _SAMPLE_BYTES.get(file.subtype, 1)
     stated, held = (size // frame for size in extent)
-    lengths = (
-        f"holds {held / file.samplerate:.6g} s of audio, but its header says {stated / file.samplerate:.6g} s"
-    )
+    rate = file.samplerate
+    lengths = f"holds {held / rate:.6g} s of audio, but its header says {stated / rate:.6g} s"
     if held > stated:
         raise UserError(f"{path}: {lengths}; `sox --ignore-length IN OUT` writes a copy with all of it")
     if stated - held >= file.samplerate / 100:
@@ -206,6 +205,10 @@ class Recording:
     @property
     def channels(self) -> int:
         return len(self.places)
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
 
     @cached_property
     def key(self) -> str:

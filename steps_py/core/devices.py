@@ -78,6 +78,11 @@ def microphone_groups(labels: Mapping[Path, str], mono: Collection[Path]) -> dic
     return {name: [files[n] for n in sorted(files)] for name, files in sorted(groups.items())}
 
 
+def is_array(name: str, paths: Sequence[Path], mono: Collection[Path]) -> bool:
+    """Whether one of `microphone_groups` has several channels, or at least is named like an array."""
+    return len(paths) > 1 or paths[0] not in mono or bool(re.match(r"U\d", name))
+
+
 def named_arrays(groups: Mapping[str, T]) -> dict[str, T]:
     """Under names such as `U02`: their own if all have such, and otherwise numbers in order."""
     if all(re.fullmatch(r"U\d+/?", name) for name in groups):

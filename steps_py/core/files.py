@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from tempfile import mkdtemp
 
 from steps_py.core.errors import UserError
+from steps_py.core.keys import digest, hash_file
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +59,9 @@ def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write these files. If that would change any, the earlier ones are first copied to `results/TIME`."""
     earlier = [path for name in files if (path := folder / name).exists()]
     if any(path.read_bytes() != files[path.name] for path in earlier):
-        (folder / "results").mkdir(exist_ok=True)
         written = datetime.fromtimestamp(earlier[0].stat().st_mtime)
-        kept = mkdtemp(prefix=f"{written:%Y-%m-%d_%H%M%S}_", dir=folder / "results")
-        shutil.copymode(folder, kept)
+        kept = folder / "results" / f"{written:%Y-%m-%d_%H%M%S}_{digest(*map(hash_file, earlier))[:8]}"
+        kept.mkdir(parents=True, exist_ok=True)
         for path in earlier:
             shutil.copy2(path, kept)
         log.info("The earlier results are kept in %s", kept)

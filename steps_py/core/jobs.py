@@ -156,10 +156,8 @@ class Runner:
             for n, item in enumerate(items, 1)
         ]
         nj = min(self.nj, len(jobs))
-        with (
-            progress_bar(desc=label, total=len(jobs), unit="job", disable=not label) as bar,
-            threadpool_limits(1),
-        ):
+        bar = progress_bar(desc=label, total=len(jobs), unit="job", disable=not label)
+        with bar, threadpool_limits(1):
             if jobs and not self.is_local:
                 from steps_py.core.slurm import run_array
 

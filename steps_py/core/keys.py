@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import re
 import time
@@ -11,8 +12,11 @@ from typing import Any
 
 import xxhash
 
+log = logging.getLogger(__name__)
+
 _SETTLED_SECONDS = 2
 """A file that changed more recently could change again within one tick of its file system's clock."""
+_LARGE_BYTES = 2**28
 _remembered: dict[str, str] = {}
 _memory_file: Path | None = None
 
@@ -40,6 +44,8 @@ def content(path: Path) -> str:
     state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path.absolute()}"
     if (name := xxhash.xxh3_128_hexdigest(os.fsencode(state))) in _remembered:
         return _remembered[name]
+    if _memory_file and status.st_size > _LARGE_BYTES:
+        log.info("Hashing %s (once)", path)
     is_settled, found = time.time() - status.st_ctime > _SETTLED_SECONDS, hash_file(path)
     if is_settled:
         _remembered[name] = found

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
@@ -40,21 +40,17 @@ _FAILED = {
 }
 
 
-class _Failure(NamedTuple):
-    message: str
-
-
-def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | _Failure]:
+def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | UserError]:
     """Runs on a node. One failure does not stop the other jobs, so that the rerun redoes it alone."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, and would outlive a scancel
     threadpool_limits(1)
-    outcomes: list[R | _Failure] = []
+    outcomes: list[R | UserError] = []
     for job in jobs:
         try:
             outcomes.append(job())
         except Exception as error:
             traceback.print_exc()
-            outcomes.append(_Failure(str(error) if isinstance(error, UserError) else repr(error)))
+            outcomes.append(error if isinstance(error, UserError) else UserError(repr(error)))
         with tally.open("a") as file:
             file.write(".")
     return outcomes
@@ -125,17 +121,15 @@ def _outcomes(task: submitit.Job[Any], label: str) -> list[Any]:
     which, log = f"Slurm job {task.job_id}", task.paths.stdout
     if not task.paths.result_pickle.exists():
         if not log.exists():
-            log.write_text(
-                f"{which} wrote no log: it was cancelled in the queue, or cannot reach this folder.\n"
-            )
+            log.write_text(f"{which} wrote no log: it was cancelled in the queue, or cannot write here.\n")
         raise UserError(f"{label}: {which} was cancelled, or ran out of time or memory; see {log}")
     try:
         outcomes = task.result()
     except UncompletedJobError:
         raise UserError(f"{label}: {which} failed, or ran out of time; see {log}") from None
     for outcome in outcomes:
-        if isinstance(outcome, _Failure):
-            raise UserError(f"{outcome.message} ({label}, {which}: see {log})")
+        if isinstance(outcome, UserError):
+            raise UserError(f"{outcome} ({label}, {which}: see {log})")
     return outcomes
 
 

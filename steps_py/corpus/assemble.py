@@ -33,12 +33,10 @@ def assemble(draft: Draft, set_name: str, corpus: Corpus, imports: Imports) -> S
 
 
 def assemble_all(listing: Listing, imports: Imports) -> Corpus:
-    corpus = Corpus(SUPPLIED, False, {}, notes=list(listing.notes), caveats=listing.caveats)
-    corpus.skipped.update(listing.skipped)
+    corpus = Corpus(SUPPLIED, False, {}, +listing.skipped, list(listing.notes), listing.caveats)
     for set_name, drafts in listing.sets.items():
         for draft in drafts:
             session = assemble(draft, set_name, corpus, imports)
-            corpus.notes.extend(
-                f"{session.name} has no audio from {d}: {p[0]}" for d, p in session.missing.items()
-            )
+            for device, paths in session.missing.items():
+                corpus.notes.append(f"{session.name} has no audio from {device}: {paths[0]}")
     return corpus

@@ -4,6 +4,7 @@ Many real arrays also count from 0, so the number alone does not decide.
 """
 
 import re
+from itertools import chain
 
 from steps_py.core.audio import Recording, Span
 from steps_py.core.devices import split_channel
@@ -25,8 +26,7 @@ def leave_out_close_talk(corpus: Corpus) -> None:
     """CHiME-4's files are known by name. Otherwise a few recordings are listened to, and decide for all."""
     suspects = [
         (session, array, audio)
-        for sessions in corpus.sets.values()
-        for session in sessions
+        for session in chain.from_iterable(corpus.sets.values())
         for array, audio in session.arrays.items()
         if len(audio.paths) == audio.channels > 1 and split_channel(audio.paths[0])[1] == 0
     ]

@@ -105,9 +105,8 @@ def reference_cuts(session: Session) -> list[Cut]:
     _refuse_missing(session, needed - set(session.arrays))
     if None in named:
         raise UserError(f"{session.name} has segments without a reference array, so it cannot be tested on")
-    return _in_order(
-        c for array in needed for c in _on_device(session, array) if c.segment.reference_array == array
-    )
+    cuts = (cut for array in needed for cut in _on_device(session, array))
+    return _in_order(cut for cut in cuts if cut.device == cut.segment.reference_array)
 
 
 def array_cuts(session: Session, array: str) -> list[Cut]:

@@ -37,19 +37,14 @@ class Listing:
 
     sets: dict[str, list[Draft]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    skipped: dict[str, int] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
     caveats: dict[str, str] = field(default_factory=dict)
-
-    def skip(self, reason: str, count: int) -> None:
-        if count:
-            self.skipped[reason] = self.skipped.get(reason, 0) + count
 
     def has_all_files(self) -> bool:
         drafts = (draft for drafts in self.sets.values() for draft in drafts)
         devices = (device for draft in drafts for device in (*draft.arrays.values(), *draft.worn.values()))
-        return all(
-            source.endswith("|") or Path(source).is_file() for device in devices for source in device.sources
-        )
+        sources = (source for device in devices for source in device.sources)
+        return all(source.endswith("|") or Path(source).is_file() for source in sources)
 
 
 def kept_apart(corpora: Mapping[str, list[Draft]], set_name: str, notes: list[str]) -> list[Draft]:
@@ -58,8 +53,5 @@ def kept_apart(corpora: Mapping[str, list[Draft]], set_name: str, notes: list[st
     clash = any(count > 1 for count in names.values())
     if len(used := [corpus for corpus, drafts in corpora.items() if drafts]) > 1:
         notes.append(f"{set_name} pools the sessions of several corpora: {', '.join(used)}")
-    return [
-        replace(draft, name=f"{corpus}-{draft.name}") if clash and corpus else draft
-        for corpus, drafts in corpora.items()
-        for draft in drafts
-    ]
+    pairs = [(corpus, draft) for corpus, drafts in corpora.items() for draft in drafts]
+    return [replace(d, name=f"{corpus}-{d.name}") if clash and corpus else d for corpus, d in pairs]

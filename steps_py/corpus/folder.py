@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from steps_py.core.audio import Recording
-from steps_py.core.devices import SUFFIXES, label_after, microphone_groups, named_arrays
+from steps_py.core.devices import SUFFIXES, is_array, label_after, microphone_groups, named_arrays
 from steps_py.core.errors import UserError
 from steps_py.corpus.assemble import assemble
 from steps_py.corpus.drafts import Device, Draft
@@ -43,9 +43,7 @@ def _by_recording(transcripts: list[Path], notes: list[str]) -> tuple[dict[str, 
             file = Path(normalize("NFC", str(row.get("session_id", path.name.split(".")[0])).strip()))
             name = file.stem if file.suffix.lower() in SUFFIXES else file.name
             if origins.setdefault(name, path) != path:
-                raise UserError(
-                    f"{origins[name]} and {path} both transcribe '{name}'; give --corpus one of them"
-                )
+                raise UserError(f"{origins[name]} and {path} both transcribe '{name}'; give --corpus one")
             recordings[name].append(row)
     return recordings, origins
 
@@ -87,11 +85,7 @@ def _arrays(labels: Labels, imports: Imports, notes: list[str]) -> dict[str, Dev
     distant = {path: label for path, label in labels.items() if not _WORN_LABEL.search(label)} or labels
     mono = {path for path in distant if Recording.open([imports.file(str(path), path.name)]).channels == 1}
     groups = microphone_groups(distant, mono)
-    arrays = {
-        name: paths
-        for name, paths in groups.items()
-        if len(paths) > 1 or paths[0] not in mono or re.match(r"U\d", name)
-    }
+    arrays = {name: paths for name, paths in groups.items() if is_array(name, paths, mono)}
     if not arrays:  # left.wav and right.wav are an array; talk.wav and talk_b.wav are two versions
         arrays = groups if "" in groups else {"U01": list(distant)}
     used = {path for paths in arrays.values() for path in paths}
@@ -111,15 +105,11 @@ def read_folder(root: Path, transcripts: list[Path], audio: list[Path], imports:
             continue
         talkers = {as_name(row.get("speaker")) for row in rows}
         # A number after the recording's name is a channel, even where the talkers are numbered too.
-        worn = {
-            label: Device.of([p])
-            for p, label in files[name].items()
-            if label in talkers and not label.isdigit()
-        }
+        owners = {label: path for path, label in files[name].items() if not label.isdigit()}
+        worn = {talker: Device.of([path]) for talker, path in owners.items() if talker in talkers}
         distant = {path: label for path, label in files[name].items() if label not in worn}
-        arrays = (
-            _arrays(distant, imports, corpus.notes) if distant else {"U01": Device.of([root / f"{name}.wav"])}
-        )
+        expected = {"U01": Device.of([root / f"{name}.wav"])}
+        arrays = _arrays(distant, imports, corpus.notes) if distant else expected
         session = assemble(Draft(as_name(name), rows, arrays, worn), set_name, corpus, imports)
         session.missing.update({talker: [root / f"{name}_{talker}.wav"] for talker in talkers - set(worn)})
     return corpus

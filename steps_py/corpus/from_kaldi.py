@@ -65,13 +65,13 @@ def _rows(
     speakers = read_table(folder / "utt2spk") if (folder / "utt2spk").exists() else None
     for name, recording, start, end in _segments(folder, sources):
         if name not in texts:
-            listing.skip(UNTRANSCRIBED, 1)
+            listing.skipped[UNTRANSCRIBED] += 1
             continue
         if speakers is not None and name not in speakers:
             raise UserError(f"{folder / 'utt2spk'}: lacks the utterance '{name}'")
         if re.fullmatch(r"-1(\.0*)?", end):
             audio = Recording.open([imports.file(sources[recording][0], as_name(recording))])
-            end = str(audio.length / audio.rate)
+            end = str(audio.seconds)
         row = {"start_time": start, "end_time": end, "speaker": speakers[name] if speakers else recording}
         rows[recording].append(row | {"words": texts.pop(name), "where": f"{folder}, utterance {name}"})
     if texts:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from steps_py.core.devices import label_after, microphone_groups, named_arrays
+from steps_py.core.devices import is_array, label_after, microphone_groups, named_arrays
 from steps_py.core.errors import UserError
 from steps_py.corpus import lhotse_files
 from steps_py.corpus.drafts import Device, Draft, Listing, kept_apart
@@ -30,12 +30,9 @@ def _channels(supervision: Any) -> set[int]:
 def _device(manifest: Manifest, recording: Any, wanted: Collection[int]) -> Device:
     """The sources that hold the `wanted` channels of a recording."""
     if recording.transforms or any(source.type not in ("file", "command") for source in recording.sources):
-        raise UserError(
-            f"{manifest.name}: '{recording.id}' is not plain files; save its audio as WAV or FLAC"
-        )
-    sources = sorted(
-        (s for s in recording.sources if set(s.channels) & set(wanted)), key=lambda s: s.channels
-    )
+        raise UserError(f"{manifest.name}: '{recording.id}' is not plain files; save it as WAV or FLAC")
+    sources = [source for source in recording.sources if set(source.channels) & set(wanted)]
+    sources.sort(key=lambda source: source.channels)
     if not sources:
         raise UserError(f"{manifest.name}: '{recording.id}' has no channel {min(wanted, default=0)}")
     held = [channel for source in sources for channel in source.channels]
@@ -53,9 +50,7 @@ def _array_channels(recording: Any) -> dict[str, set[int]]:
         return {"U01": used}
     mono = {path for path, channels in held.items() if len(channels) == 1}
     groups = microphone_groups(labels, mono)
-    if any(
-        len(paths) == 1 and paths[0] in mono and not re.match(r"U\d", name) for name, paths in groups.items()
-    ):
+    if not all(is_array(name, paths, mono) for name, paths in groups.items()):
         return {"U01": used}
     return named_arrays({name: {n for path in paths for n in held[path]} for name, paths in groups.items()})
 
@@ -141,19 +136,17 @@ def _best_offers(manifests: Iterable[Manifest], listing: Listing) -> dict[str, D
             channels = max(len(recording.channel_ids) for recording, _ in heard)
             rank = channels, "mdm" in manifest.role, any(row["ref"] for row in draft.rows), manifest.name
             offers[name].append((rank, manifest, draft))
-    listing.skip(UNTRANSCRIBED, most_untranscribed)
+    listing.skipped[UNTRANSCRIBED] += most_untranscribed
     drafts, passed_over = {}, set()
     for name, own in sorted(offers.items()):
         *others, (_, best, drafts[name]) = sorted(own, key=lambda offer: offer[0])
         for _, manifest, draft in others:
             if manifest.role == best.role and not _sources(draft) & _sources(drafts[name]):
-                raise UserError(
-                    f"{manifest.name} and {best.name} have different audio for '{name}'; move one away"
-                )
+                names = f"{manifest.name} and {best.name}"
+                raise UserError(f"{names} have different audio for '{name}'; move one away")
             passed_over.add(Path(manifest.name).name)
-    listing.notes += [
-        f"{name} is not used where another manifest offers more" for name in sorted(passed_over)
-    ]
+    for name in sorted(passed_over):
+        listing.notes.append(f"{name} is not used where another manifest offers more")
     return drafts
 
 

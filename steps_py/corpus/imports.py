@@ -38,9 +38,7 @@ class Imports:
 
         A listing says where the audio is, so its key does hold paths. It takes only headers from audio files.
         """
-        states = [
-            path.stat().st_size if path.suffix.lower() in SUFFIXES else content(path) for path in inputs
-        ]
+        states = [p.stat().st_size if p.suffix.lower() in SUFFIXES else content(p) for p in inputs]
         key, form = digest(LISTING_VERSION, inputs, states, wanted, Path.cwd()), TypeAdapter(Listing)
         path = self.folder / f"{key}.json"
         Artefact(path, lambda: write_text(path, form.dump_json(read()).decode())).build()
@@ -133,6 +131,5 @@ def _decompress(path: Path, output: Path) -> None:
     log.info("Decompressing %s (once)", path)
     command = ["ffmpeg", "-nostdin", "-v", "error", "-xerror", "-i", f"file:{path}", f"file:{output}"]
     if (result := subprocess.run(command, capture_output=True, text=True, errors="replace")).returncode:
-        raise UserError(
-            f"{path}: ffmpeg cannot decompress it: {result.stderr.strip().rpartition(chr(10))[2]}"
-        )
+        cause = result.stderr.strip().rpartition("\n")[2]
+        raise UserError(f"{path}: ffmpeg cannot decompress it: {cause}")

@@ -13,6 +13,16 @@ from steps_py.core.errors import UserError
 from steps_py.corpus.sets import is_set_word, name_words, set_words, sets_by_word
 
 _KINDS = {"recordings", "supervisions", "cuts", "json", "jsonl", "gz"}
+_LHOTSE_ERRORS = (
+    KeyError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    AssertionError,
+    OSError,
+    EOFError,
+    zlib.error,
+)
 _WORN_ROLES = {"ihm", "near"}
 _ROLES = {"mdm", "sdm", "far", "mix", "bf"} | _WORN_ROLES
 
@@ -103,25 +113,13 @@ def _items(path: Path, kinds: type | tuple[type, ...]) -> Iterator[Any]:
 
     try:
         with open_best(path.absolute(), "rb") as file:
-            dicts = (
-                (json.loads(line) for line in file if line.strip())
-                if ".jsonl" in path.suffixes
-                else json.loads(file.read())
-            )
+            lines = (json.loads(line) for line in file if line.strip())
+            dicts = lines if ".jsonl" in path.suffixes else json.loads(file.read())
             for item in map(deserialize_item, dicts):
                 if not isinstance(item, kinds):
                     raise ValueError(f"it holds a {type(item).__name__}")
                 yield item
-    except (
-        KeyError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        AssertionError,
-        OSError,
-        EOFError,
-        zlib.error,
-    ) as error:
+    except _LHOTSE_ERRORS as error:
         raise UserError(f"{path}: not readable as a lhotse manifest ({error})") from None
 
 
@@ -158,9 +156,8 @@ def load(path: Path, root: Path) -> Manifest:
     by_id = {str(recording.id): recording for recording in recordings}
     for supervision in supervisions:
         if str(supervision.recording_id) not in by_id:
-            raise UserError(
-                f"{path}: its recording '{supervision.recording_id}' is not in {_recordings_of(path).name}"
-            )
+            listed = _recordings_of(path).name
+            raise UserError(f"{path}: its recording '{supervision.recording_id}' is not in {listed}")
     located = {name: _located(recording, path) for name, recording in by_id.items()}
     role = frozenset(_ROLES.intersection([*name_words(path.name), path.parent.name.lower()]))
     return Manifest(str(path), _corpus_of(path, root), role, located, supervisions)

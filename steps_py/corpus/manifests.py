@@ -23,7 +23,7 @@ def _recording(name: str, audio: Recording) -> Any:
         for path in audio.paths
     ]
     used = sorted(map(audio.stored.index, audio.places))
-    return lhotse.Recording(name, sources, audio.rate, audio.length, audio.length / audio.rate, used)
+    return lhotse.Recording(name, sources, audio.rate, audio.length, audio.seconds, used)
 
 
 def _supervision(cut: Cut, recording: Any, channel: int | list[int]) -> Any:
@@ -31,21 +31,12 @@ def _supervision(cut: Cut, recording: Any, channel: int | list[int]) -> Any:
 
     segment, text = cut.segment, training_text(cut.segment.words)
     custom = {"party": segment.session, "device": cut.device, "entry": segment.id, "original": segment.time}
-    optional = {
-        "ref": segment.reference_array,
-        "location": segment.room,
-        "words": segment.words != text and segment.words,
-    }
-    return lhotse.SupervisionSegment(
-        f"{segment.id}-{cut.device}",
-        recording.id,
-        cut.span.start / cut.audio.rate,
-        cut.seconds,
-        channel,
-        text,
-        speaker=segment.speaker,
-        custom=custom | {key: value for key, value in optional.items() if value},
-    )
+    optional = {"ref": segment.reference_array, "location": segment.room}
+    optional["words"] = segment.words if segment.words != text else None
+    custom |= {key: value for key, value in optional.items() if value}
+    place = recording.id, cut.span.start / cut.audio.rate, cut.seconds, channel
+    name = f"{segment.id}-{cut.device}"
+    return lhotse.SupervisionSegment(name, *place, text, speaker=segment.speaker, custom=custom)
 
 
 def _lhotse_cuts(session: Session, worn: bool) -> Iterator[Any]:
@@ -80,9 +71,7 @@ def write_manifests(corpus: Corpus, folder: Path) -> None:
                 for kind in ("recordings", "supervisions", "cuts")
             ]
             with ExitStack() as stack:
-                recordings, supervisions, cuts = (
-                    stack.enter_context(SequentialJsonlWriter(path)) for path in paths
-                )
+                recordings, supervisions, cuts = map(stack.enter_context, map(SequentialJsonlWriter, paths))
                 for cut in (cut for session in sessions for cut in _lhotse_cuts(session, worn)):
                     recordings.write(cut.recording)
                     # lhotse's to_dict copies deeply, which takes a minute for all of CHiME-5's supervisions.

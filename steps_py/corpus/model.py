@@ -27,6 +27,10 @@ class Session:
     missing: dict[str, list[Path]] = field(default_factory=dict)
     """The files that were looked for in vain, by array or talker."""
 
+    @property
+    def devices(self) -> list[tuple[str, Recording]]:
+        return [*self.arrays.items(), *self.worn.items()]
+
 
 @dataclass(frozen=True)
 class Corpus:

@@ -1,10 +1,10 @@
 """The one way into a corpus, whatever its format."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from steps_py.core.artefacts import STARTED
 from steps_py.core.devices import SUFFIXES, visible_files
 from steps_py.core.errors import UserError
 from steps_py.corpus.assemble import assemble_all
@@ -23,8 +23,8 @@ DOWNLOADS_MARKER = ".downloads"
 
 def _is_the_recipes(folder: Path) -> bool:
     """The work folder may lie inside the corpus, and what the recipe wrote there is no part of it."""
-    marks = [".started", DOWNLOADS_MARKER, *[".lock"] * (folder.name == "exp")]
-    return any((folder / mark).exists() for mark in marks) or bool(re.search(r"\.saved\d+$", folder.name))
+    marks = [STARTED, DOWNLOADS_MARKER, *[".lock"] * (folder.name == "exp")]
+    return any((folder / mark).exists() for mark in marks)
 
 
 def _files(path: Path) -> list[Path]:
@@ -55,9 +55,8 @@ def _read(path: Path, imports: Imports) -> Corpus:
     if chime:
         return read_chime(root, files, imports)
     if manifests:
-        listing = imports.listing(
-            with_partners(manifests), manifests, partial(list_manifests, root, manifests)
-        )
+        read = partial(list_manifests, root, manifests)
+        listing = imports.listing(with_partners(manifests), manifests, read)
         return assemble_all(listing, imports)
     if kaldi:
         return assemble_all(list_data_dirs(kaldi, imports), imports)
@@ -89,6 +88,5 @@ def keep_channels(corpus: Corpus, channels: Sequence[int]) -> None:
     """Reduce every array to these of its microphones, counted from 1."""
     for sessions in corpus.sets.values():
         for session in sessions:
-            session.arrays.update(
-                {name: audio.only([n - 1 for n in channels]) for name, audio in session.arrays.items()}
-            )
+            for name, audio in session.arrays.items():
+                session.arrays[name] = audio.only([n - 1 for n in channels])

@@ -35,12 +35,9 @@ def _listed(head: str, items: Sequence[str]) -> str:
 
 def _references(session: Session, is_named: bool) -> str:
     counts = Counter(segment.reference_array for segment in session.transcript if segment.reference_array)
-    shares = [
-        ref if len(counts) == 1 else f"{ref} ({n / counts.total():.0%})" for ref, n in counts.most_common()
-    ]
-    return (
-        f"; reference array {', '.join(shares)}{'' if is_named else ', as none is named'}" if shares else ""
-    )
+    shares = [f"{ref} ({n / counts.total():.0%})" for ref, n in counts.most_common()]
+    listed = ", ".join(shares if len(counts) > 1 else counts)
+    return f"; reference array {listed}{'' if is_named else ', as none is named'}" if listed else ""
 
 
 def _session(session: Session, words: int, is_named: bool, folder: Path) -> str:
@@ -68,19 +65,14 @@ def summary(corpus: Corpus, norm: Norm, *, brief: bool) -> Iterator[str]:
         own_norm: Norm = "kaldi" if name == "train" else norm
         words = [_words(session, own_norm) for session in sessions]
         utterances = sum(len(session.transcript) for session in sessions)
-        devices = [
-            audio for session in sessions for audio in (*session.arrays.values(), *session.worn.values())
-        ]
-        folder = Path(
-            os.path.commonpath([path.parent for audio in devices for path in audio.paths] or [Path()])
-        )
+        folders = [path.parent for s in sessions for _, audio in s.devices for path in audio.paths]
+        folder = Path(os.path.commonpath(folders or [Path()]))
         size = f"{utterances:,} utterances, {sum(words):,} scored words ({own_norm})"
         yield f"{name}: {size}, in {len(sessions):,} session{'s' * (len(sessions) != 1)}"
         yield f"  audio in {folder}"
         unnamed = set(corpus.without_reference.get(name, ()))
-        described = [
-            _session(p, n, p.name not in unnamed, folder) for p, n in zip(sessions, words, strict=True)
-        ]
+        counted = zip(sessions, words, strict=True)
+        described = [_session(session, n, session.name not in unnamed, folder) for session, n in counted]
         most = (1 if name == "train" else MOST_SESSIONS) if brief else None
         yield from _first(described, most, "sessions")
     yield from (f"skipped: {count:,} {reason}" for reason, count in sorted(corpus.skipped.items()))

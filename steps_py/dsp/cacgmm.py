@@ -151,9 +151,8 @@ class _Fit:
         if len(densities) == 1:
             joint = densities[0]
         else:  # the power stops similar arrays counting twice; the floor stops one ruling a class out
-            joint = self.allowed * prod(
-                (_normalised(d) + LEAST_SHARE) ** len(densities) ** -0.5 for d in densities
-            )
+            exponent = len(densities) ** -0.5
+            joint = self.allowed * prod((_normalised(d) + LEAST_SHARE) ** exponent for d in densities)
         joint *= prior
         self.masks = self._posterior(joint)
         return namespace(prior).sum(self.masks, axis=0)

@@ -13,9 +13,8 @@ def beamformed(Y: Array, mask: Array, weights: Array, compression: float, loadin
     xp = namespace(Y)
     if compression:
         level = xp.sum(beamform.power(Y), axis=1, keepdims=True)
-        weights = (
-            weights * (level + 1e-10 * xp.max(level, axis=-1, keepdims=True) + beamform.TINY) ** -compression
-        )
+        level = level + 1e-10 * xp.max(level, axis=-1, keepdims=True) + beamform.TINY
+        weights = weights * level**-compression
     R = beamform.covariance(Y, xp.concat([mask, abs(1 - mask)], axis=1) * weights)
     target, rest = R[:, 0], beamform.diagonal_loading(R[:, 1], loading)
     best = beamform.best_reference_microphone(beamform.mvdr_souden(target, rest), target, rest)

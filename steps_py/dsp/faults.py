@@ -104,9 +104,8 @@ class Profile:
             difference = self.levels[:, [d]] - self.levels
             gains[:, d] = np.median(difference[..., ::4], axis=2)
             above = difference > gains[:, d, :, None] + _BURST_DB
-            shares = (above @ self.energy[:, d, :, None])[..., 0] / (
-                self.energy[:, d].sum(1)[:, None] + 1e-300
-            )
+            total = self.energy[:, d].sum(1)[:, None] + 1e-300
+            shares = (above @ self.energy[:, d, :, None])[..., 0] / total
             bursts[d] = shares.max(axis=0)
         return gains.mean(axis=0), bursts
 

@@ -120,9 +120,8 @@ def _best_together(
         transitions = np.zeros((1, 1, len(logs)))
         for d in reversed(range(len(group))):  # each channel doubles the states
             terms = np.ascontiguousarray(continuity[:, d].transpose(1, 2, 0))
-            transitions = (terms[:, None, :, None] + transitions[:, None]).reshape(
-                2 * len(transitions), -1, len(logs)
-            )
+            doubled = terms[:, None, :, None] + transitions[:, None]
+            transitions = doubled.reshape(2 * len(transitions), -1, len(logs))
         emissions = logs[:, np.arange(len(group)), picks].sum(axis=2)
         return emissions[:, None], transitions.transpose(2, 0, 1)[:, None]
 

@@ -130,9 +130,8 @@ class _Bands:
         self.xp, self.stride, self.present = xp, stride, rows[:, lead:]
         self.live = xp.astype(xp.any(self.present != 0, axis=2, keepdims=True), rows.dtype)
         # 1 for the frames of Y, and 0 for those that only fill up the last column: (L, 1, J).
-        self.given = xp.astype(
-            xp.reshape(xp.arange(J * L, device=Y.device) < T, (J, L)).mT[:, None], rows.dtype
-        )
+        is_given = xp.reshape(xp.arange(J * L, device=Y.device) < T, (J, L))
+        self.given = xp.astype(is_given.mT[:, None], rows.dtype)
 
         whiten = xp.astype(_as_real(_whitener(Y)), rows.dtype)
         white = xp.reshape(whiten, (F, 2, 1, D, 2 * D)) @ rows[:, None, : taps + L - 1]

@@ -51,7 +51,6 @@ def _recurse(Y: Spectra, taps: int, delay: int, forgetting: float) -> Spectra:
     for t in np.flatnonzero(Y.any(axis=(0, 1))):
         recent = slice(t, t + taps + delay)
         # The library's online form counts the frames skipped, one fewer than its offline delay.
-        X[..., t], inverse, G = online_wpe_step(
-            frames[recent], power[recent].mean(axis=0), inverse, G, forgetting, taps, delay - 1
-        )
+        past, level = frames[recent], power[recent].mean(axis=0)
+        X[..., t], inverse, G = online_wpe_step(past, level, inverse, G, forgetting, taps, delay - 1)
     return X

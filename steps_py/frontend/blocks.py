@@ -9,7 +9,6 @@ import numpy as np
 
 from steps_py.core.audio import Samples, Source, Span, to_samples
 from steps_py.core.keys import digest
-from steps_py.frontend import cache
 from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.outputs import Job, StepOutput, checked
 from steps_py.frontend.step import AnalysingStep, Analysis, BlockStep, Context
@@ -94,7 +93,7 @@ class Enhanced(StepOutput):
         return Span(self.block_span(blocks.start).start, self.block_span(blocks.stop - 1).stop)
 
     def block_path(self, block: int) -> Path:
-        return cache.folder(self.cache, self.history, self.key) / f"{block}.npy"
+        return self.cache / "+".join(self.history) / self.key / f"{block}.npy"
 
     def analysis_path(self, index: int) -> Path:
         return self.block_path(0).with_name(f"analysis-{index}.npz")
@@ -125,9 +124,8 @@ class Enhanced(StepOutput):
     def make_block(self, block: int, context: Context) -> Samples:
         """The block with its edges faded, so that neighbours simply add."""
         span = self.block_span(block)
-        samples = self.step.process(
-            self._input(span), span, self.analysis(self.analyses.index(block)), context
-        )
+        analysis = self.analysis(self.analyses.index(block))
+        samples = self.step.process(self._input(span), span, analysis, context)
         samples = checked(self.link.name, samples, (self.channels, span.size))
         ramp = (np.arange(2 * self._fade, dtype=np.float32) + 0.5) / max(1, 2 * self._fade)
         if block > 0:
@@ -141,9 +139,8 @@ class Enhanced(StepOutput):
         for block in self.blocks_for(span):
             held = self.block_span(block)
             common = held.clip(span)
-            out[:, common.within(span)] += np.load(self.block_path(block), mmap_mode="r")[
-                :, common.within(held)
-            ]
+            samples = np.load(self.block_path(block), mmap_mode="r")
+            out[:, common.within(span)] += samples[:, common.within(held)]
         return out
 
     def channel_name(self, channel: int) -> str:

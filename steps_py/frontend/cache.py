@@ -1,16 +1,11 @@
-"""The cache on disk: a folder for each step on each input, and in it a file for each job."""
+"""The cache on disk: `CHAIN/KEY` holds a chain's last step on one input, in a file for each job."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _JOB_FILE = re.compile(r"\.?(\d+|analysis-\d+|[0-9a-f]{20}|partial-\w+)\.(npy|npz|json)(\.done)?")
-
-
-def folder(cache: Path, chain: Iterable[str], key: str) -> Path:
-    """For the last step of `chain`. It is named after the chain so that people can see what takes space."""
-    return cache / "+".join(chain) / key
 
 
 def _files(cache: Path) -> Iterator[Path]:

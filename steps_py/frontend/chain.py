@@ -4,7 +4,7 @@ import logging
 import pickle
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -83,39 +83,19 @@ class Chain:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """The steps and presets that a chain may name. Settings rank: `configured`, a preset's, `forced`."""
+    """The steps and presets that a chain may name.
+
+    `forced` settings, from the command line, outrank a preset's, which outrank the `configured` ones.
+    """
 
     origins: Mapping[str, str]
     presets: Mapping[str, Preset]
-    configured: StepValues = field(default_factory=dict)
-    forced: StepValues = field(default_factory=dict)
-
-    @classmethod
-    def load(
-        cls,
-        plugins: Mapping[str, str],
-        presets: Mapping[str, Preset],
-        configured: StepValues,
-        forced: StepValues,
-    ) -> "Catalogue":
-        """The built-in steps and presets with the user's own. Unused settings are checked too."""
-        shipped = {n: parse(Preset, v, n) for n, v in read_yaml(packaged("conf/frontends.yaml")).items()}
-        taken = {"worn", *BUILT_IN, *shipped}
-        for name in (*plugins, *presets):
-            if name in taken or not re.fullmatch(NAME, name):
-                raise UserError(
-                    f"'{name}' cannot name a step or preset: use a new name of letters, digits, _ or -"
-                )
-            taken.add(name)
-        origins = BUILT_IN | {name: str(Path(origin).absolute()) for name, origin in plugins.items()}
-        catalogue = cls(origins, {**shipped, **presets}, configured, forced)
-        for name in (*configured, *forced):
-            catalogue._link(name, {})
-        return catalogue
+    configured: StepValues
+    forced: StepValues
 
     def chain(self, text: str) -> Chain:
         name = "+".join(word.strip() for word in text.split("+"))
-        links = [self._link(step, values) for step, values in self._expand(name, ()) if step != "raw"]
+        links = [self.link(step, values) for step, values in self._expand(name, ()) if step != "raw"]
         mono_after = None
         for link in links:
             if link.step.beamformer and mono_after:
@@ -147,7 +127,7 @@ class Catalogue:
                 raise unknown("step or preset", word, [*self.origins, *self.presets])
         return steps
 
-    def _link(self, name: str, preset: Mapping[str, Any]) -> Link:
+    def link(self, name: str, preset: Mapping[str, Any]) -> Link:
         values = merge(merge(self.configured.get(name, {}), preset), self.forced.get(name, {}))
         return Link.of(name, parse(step_class(self.origins[name]), values, name), self.origins[name])
 
@@ -186,4 +166,14 @@ def split_options(
         {key: layer.get(key) or {} for key in steps & values.keys() & layer.keys()}
         for layer in (configured, forced)
     )
-    return options, Catalogue.load(options.plugins, options.presets, low, high)
+    shipped = {n: parse(Preset, v, n) for n, v in read_yaml(packaged("conf/frontends.yaml")).items()}
+    taken = {"worn", *BUILT_IN, *shipped}
+    for name in (*plugins, *options.presets):
+        if name in taken or not re.fullmatch(NAME, name):
+            raise UserError(f"'{name}' cannot name a step or preset: use a new name of letters, digits, _, -")
+        taken.add(name)
+    origins = BUILT_IN | {name: str(Path(origin).absolute()) for name, origin in plugins.items()}
+    catalogue = Catalogue(origins, shipped | options.presets, low, high)
+    for name in (*low, *high):  # settings are checked even if no chain uses their step
+        catalogue.link(name, {})
+    return options, catalogue

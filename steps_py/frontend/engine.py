@@ -70,11 +70,9 @@ class Engine:
             plan = Plan(Path(cache).absolute())
             outputs = [plan.add(chain, request) for request in requests]
             cpu_seconds, notes = 0.0, set()
-            for (depth, is_analysis), jobs in sorted(
-                plan.rounds.items(), key=lambda r: (r[0][0], not r[0][1])
-            ):
+            for (depth, is_samples), jobs in sorted(plan.rounds.items()):  # analyses before what uses them
                 link = chain.links[depth - 1]
-                for facts in self._run_round(link, jobs.values(), is_analysis):
+                for facts in self._run_round(link, jobs.values(), is_analysis=not is_samples):
                     cpu_seconds += facts["cpu_seconds"]
                     notes |= {(link.name, note) for note in facts["notes"]}
             for name, note in sorted(notes):
@@ -114,7 +112,7 @@ class Plan:
 
     cache: Path
     rounds: dict[tuple[int, bool], dict[Path, Job]] = field(default_factory=lambda: defaultdict(dict))
-    """By the step's place in its chain, and whether they are analyses. A round's jobs are independent."""
+    """By the step's place in its chain, and whether they give samples. A round's jobs are independent."""
 
     @property
     def cache_bytes(self) -> int:
@@ -159,7 +157,7 @@ class Plan:
         if not isinstance(source, StepOutput):
             return
         for job in source.jobs(span):
-            if job.path not in (jobs := self.rounds[len(source.history), not job.samples]):
+            if job.path not in (jobs := self.rounds[len(source.history), job.samples > 0]):
                 jobs[job.path] = job
                 for read in job.reads:
                     self._need(*read)

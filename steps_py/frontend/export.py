@@ -82,9 +82,8 @@ def _resampled(pieces: Iterator[Samples], old: int, new: int) -> Iterator[Sample
 def export_sparse(source: Source, spans: Sequence[Span], path: Path, rate: int) -> None:
     """A 16-bit mono WAV as long as `source`. Outside `spans` (see `whole_seconds`) it takes no disk."""
     size = 2 * to_samples(source.length / source.rate, rate)
-    header = struct.pack(
-        "<4sI8sIHHIIHH4sI", b"RIFF", 36 + size, b"WAVEfmt ", 16, 1, 1, rate, 2 * rate, 2, 16, b"data", size
-    )
+    pcm16_mono = struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+    header = struct.pack("<4sI8s20s4sI", b"RIFF", 36 + size, b"WAVEfmt ", pcm16_mono, b"data", size)
 
     def write(target: Path, level: _Level) -> None:
         with target.open("wb") as file:

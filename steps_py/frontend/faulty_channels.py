@@ -32,7 +32,6 @@ class ChecksChannels(Settings):
         faults = find_faults(profile(source, span))
         if len(faults) == source.channels:  # digital silence
             return everything
-        context.notes.update(
-            f"{source.channel_name(d)} is left out where it {why}" for d, why in faults.items()
-        )
+        for channel, why in faults.items():
+            context.notes.add(f"{source.channel_name(channel)} is left out where it {why}")
         return tuple(d for d in everything if d not in faults)

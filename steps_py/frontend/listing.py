@@ -37,8 +37,6 @@ def describe(catalogue: Catalogue, names: Sequence[str]) -> Iterator[str]:
         else:
             preset = catalogue.presets[name]
             yield f"{name} (preset for {preset.chain}): {preset.help}"
-            changed = [
-                f"{step}.{k}={_typed(v)}" for step, values in preset.set.items() for k, v in values.items()
-            ]
+            changed = [f"{s}.{k}={_typed(v)}" for s, values in preset.set.items() for k, v in values.items()]
             yield from textwrap.wrap(" ".join(changed), 110, initial_indent="  ", subsequent_indent="  ")
         yield ""

@@ -9,7 +9,6 @@ import numpy as np
 
 from steps_py.core.audio import ArraySource, Samples, Source, Span
 from steps_py.core.keys import digest
-from steps_py.frontend import cache
 from steps_py.frontend.chain import Link
 from steps_py.frontend.outputs import Job, StepOutput, checked
 from steps_py.frontend.step import Analysis, Context, Group, Separator
@@ -33,7 +32,7 @@ class Separated(StepOutput):
     ) -> dict[str, "Separated"]:
         """By turn id."""
         key = digest(link.key, {name: arrays[name].key for name in group.reach})
-        path = cache.folder(root, history, key) / f"{digest(group)}.npz"
+        path = root / "+".join(history) / key / f"{digest(group)}.npz"
         shared = partial(cls, link, arrays[group.array], root, history, arrays, group, path)
         return {name: shared(n) for n, name in enumerate(group.targets)}
 

@@ -23,9 +23,7 @@ class Spectral(Settings):
     @model_validator(mode="after")
     def _frames_overlap(self) -> Self:
         if 2 * self.hop_ms > self.window_ms:
-            raise ValueError(
-                f"hop_ms ({self.hop_ms:g}) must be at most half of window_ms ({self.window_ms:g})"
-            )
+            raise ValueError(f"hop_ms ({self.hop_ms:g}) is over half of window_ms ({self.window_ms:g})")
         return self
 
     def stft(self, rate: int) -> Stft:

@@ -111,11 +111,10 @@ def _candidates(part: MixPart, sessions: Sequence[Session]) -> Iterator[Cut]:
         if part.device == "worn":
             cuts = worn_cuts(session)
         else:
-            cuts = [
-                cut for array in part.arrays or sorted(session.arrays) for cut in array_cuts(session, array)
-            ]
+            arrays = part.arrays or sorted(session.arrays)
+            cuts = [cut for array in arrays for cut in array_cuts(session, array)]
         for cut in cuts:
-            duration, start = cut.audio.length / cut.audio.rate, cut.span.start / cut.audio.rate
+            duration, start = cut.audio.seconds, cut.span.start / cut.audio.rate
             if cut.span.size and _seconds(part.start, duration) <= start < _seconds(part.end, duration):
                 yield cut
 

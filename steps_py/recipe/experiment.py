@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from steps_py.corpus.open_corpora.catalogue import NamedCorpus
 
 WORN = "worn"
+WITHOUT_TRAINING = "use --asr hf:MODEL, or --stop-stage 2"
 FULL_SIZE_HOURS = 5
 
 
@@ -105,9 +106,7 @@ class Experiment:
 
     @property
     def training_hours(self) -> float:
-        times = (
-            segment.time for session in self.corpus.sets.get("train", []) for segment in session.transcript
-        )
+        times = (s.time for session in self.corpus.sets.get("train", []) for s in session.transcript)
         return sum(end - start for start, end in times) / 3600
 
     @property
@@ -120,16 +119,14 @@ class Experiment:
         if "train" not in self.corpus.sets:
             if (named := self.named) and not named.is_copy and "train" in named.corpus.sets:
                 raise UserError("the training set has not been fetched: run from --stage 0")
-            raise UserError("the corpus has no training set: use --asr hf:MODEL, or --stop-stage 2")
+            raise UserError(f"the corpus has no training set: {WITHOUT_TRAINING}")
 
     @cached_property
     def listing_key(self) -> Callable[[str], str]:
         """For a set's name, a key that changes with its segments, or with the paths or sizes of its files."""
 
         def key(name: str) -> str:
-            devices = [
-                audio for s in self.corpus.sets[name] for audio in (*s.arrays.items(), *s.worn.items())
-            ]
+            devices = [device for session in self.corpus.sets[name] for device in session.devices]
             sizes = [path.stat().st_size for _, audio in devices for path in audio.paths]
             return digest(devices, sizes, [session.segments for session in self.corpus.sets[name]])
 
@@ -145,9 +142,7 @@ class Experiment:
         return [name for name in self.recipe.frontends if name != WORN]
 
     def has_worn(self, name: str) -> bool:
-        return all(
-            e.speaker in session.worn for session in self.corpus.sets[name] for e in session.transcript
-        )
+        return all(s.speaker in session.worn for session in self.corpus.sets[name] for s in session.segments)
 
     def is_complete(self, name: str) -> bool:
         """Whether every utterance of a test set has its reference array on disk."""

@@ -110,9 +110,8 @@ def _items(given: Arguments) -> list[_Item]:
     arrays = tuple(_open(paths, given.channels) for paths in files)
     for other in arrays:
         if other.rate != arrays[0].rate:
-            raise UserError(
-                f"{other.paths[0]}: sampled at {other.rate} Hz, {inputs[0]} at {arrays[0].rate} Hz"
-            )
+            first = f"{inputs[0]} at {arrays[0].rate} Hz"
+            raise UserError(f"{other.paths[0]}: sampled at {other.rate} Hz, {first}")
     return [_Item(inputs[0].stem, arrays)]
 
 
@@ -123,7 +122,7 @@ def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
         if found is None:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
         for audio in item.arrays[:1]:  # before anything is written
-            refuse_late(guides[found], audio.length / audio.rate, item.name)
+            refuse_late(guides[found], audio.seconds, item.name)
         name = item.name if given.is_batch else _file_name(found, rttm)
         turns = [replace(turn, speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
         turns = [replace(turn, id=f"{turn.speaker}-{name}-{time_label(turn.time)}") for turn in turns]
@@ -137,7 +136,7 @@ def _separate(given: Arguments, engine: Engine, folder: Path, item: _Item) -> li
         # The names join the cache key, so they leave out the folder that all the arrays share.
         shared = os.path.commonpath([audio.paths[0].parent for audio in recordings])
         arrays = {os.path.relpath(audio.paths[0], shared): audio for audio in recordings}
-        turns = {t.id: t for t in within(item.guide, recordings[0].length / recordings[0].rate, item.name)}
+        turns = {t.id: t for t in within(item.guide, recordings[0].seconds, item.name)}
         with engine.run(given.chain, [Request(arrays, to_guide(turns.values(), arrays))]) as result:
             for name, signal in result.outputs[0].items():
                 export(signal, path := folder / f"{name}.wav", given.subtype)

@@ -27,9 +27,7 @@ def check_files(output: Path, delays: Path | None, inputs: Sequence[Path]) -> No
     """Refuse to overwrite a channel. If its name is forgotten, `-o CH*.wav` takes CH1.wav as the output."""
     refuse_overwriting(filter(None, [output, delays]), inputs)
     if output.exists() and differ_only_in_numbers([output, *inputs]):
-        raise UserError(
-            f"{output}: exists, and is named like another channel of the input; choose another name"
-        )
+        raise UserError(f"{output}: exists, and is named like another channel of the input; rename it")
     if delays and delays.suffix.lower() in SUFFIXES:
         raise UserError(f"{delays}: --delays writes text, and this is the name of an audio file")
     if delays and delays.is_file():
@@ -70,20 +68,16 @@ class OutputDir:
         if not self._ledger.exists():
             theirs += [*tables, *self.folder.glob("wav/[!.]*")]
         if path := next((path for path in theirs if path.exists()), None):
-            raise UserError(
-                f"{path}: this command did not write it; choose another folder than {self.folder}"
-            )
+            raise UserError(f"{path}: this command did not write it; choose another output folder")
         lines = (f"{name} {recording}\n" for name, recording in (self._earlier | dict(recordings)).items())
         write_text(self._ledger, "".join(lines))
 
     def finish(self, recordings: Mapping[str, str], turns: Sequence[Utterance]) -> None:
         """List the new files and the earlier ones. Without `turns`, each recording is its own speaker."""
         redone, speakers = set(recordings.values()), self._table("utt2spk")
-        entries = {
-            name: value
-            for name, value in self._table("wav.scp").items()
-            if name in self._earlier and self._earlier[name] not in redone and self.path(name).exists()
-        }
+        stay = {name for name, recording in self._earlier.items() if recording not in redone}
+        listed = self._table("wav.scp").items()
+        entries = {name: value for name, value in listed if name in stay and self.path(name).exists()}
         kept = [self._whole(name, speakers.get(name, name)) for name in entries]
         # A whole recording is listed by its path, however many channels it has.
         plain = {name for name, value in entries.items() if not value.endswith("|")}

@@ -75,6 +75,7 @@ class Pipeline:
         return FolderArtefact(folder, partial(manifests.write_manifests, run.corpus, folder), key, keep=False)
 
     def _declare_lang(self) -> FolderArtefact:
+        self.run.require_training()
         sets = self.run.corpus.sets
         lang = declare_lang(_texts(sets["train"]), self.run.recipe.kaldi, self.lang.path)
 

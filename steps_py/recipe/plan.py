@@ -28,9 +28,8 @@ _DECODE_BYTES = 10_000  # features and lattices
 def describe_corpus(run: Experiment) -> None:
     whole = run.space.exp / "corpus.txt"
     write_text(whole, "\n".join([*summary(run.corpus, run.recipe.norm, brief=False), ""]))
-    print(
-        *summary(run.corpus, run.recipe.norm, brief=True), f"every session and note is in {whole}", sep="\n"
-    )
+    print(*summary(run.corpus, run.recipe.norm, brief=True), sep="\n")
+    print(f"every session and note is in {whole}")
     print(run.description)
 
 
@@ -53,9 +52,8 @@ def describe_systems(pipeline: Pipeline) -> None:
     for name in run.test_sets:
         if run.recipe.worn and not run.has_worn(name):
             print(f"  {name} has no worn row, as some talkers have no worn audio")
-        print(
-            f"front ends on {name}: {', '.join(frontend for where, frontend in run.tests if where == name)}"
-        )
+        frontends = [frontend for set_name, frontend in run.tests if set_name == name]
+        print(f"front ends on {name}: {', '.join(frontends)}")
     if pipeline.models and "train" not in run.corpus.sets:
         log.warning("with no training set, this run can go as far as stage 2; --asr hf:MODEL needs none")
         return

@@ -182,11 +182,14 @@ def _forced(lines: Iterable[str], options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def unused_settings(recipe: Recipe, lines: Iterable[str]) -> list[str]:
-    """For each `--set` that the other choices make void, the reason."""
-    void = {"simulation": "--corpus is given"} if recipe.corpus else {}
+    """For each setting that the other choices make void, a sentence that says so."""
+    void = {}
+    if recipe.corpus and "simulation" in recipe.model_fields_set:
+        void["simulation"] = "--corpus is given"
     if recipe.asr != "kaldi":
-        void |= dict.fromkeys(["kaldi", "models", "mixes"], "the recogniser is pretrained")
-    return [f"--set {name}.* has no effect: {void[name]}" for name in assignments(lines) if name in void]
+        for name in sorted(assignments(lines).keys() & {"kaldi", "models", "mixes"}):
+            void[name] = "the recogniser is pretrained"
+    return [f"the setting `{name}` has no effect: {why}" for name, why in void.items()]
 
 
 def load_recipe(

@@ -10,7 +10,7 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, lock
 from steps_py.frontend import cache
 from steps_py.recipe.datasets import DataSet
-from steps_py.recipe.experiment import Experiment
+from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.pipeline import Pipeline, decode_folder
 from steps_py.recipe.plan import describe_corpus, describe_systems, describe_work, refuse_blank_transcripts
 from steps_py.recipe.target import STAGES, Target
@@ -44,18 +44,16 @@ def begin(run: Experiment) -> None:
 def recogniser(run: Experiment) -> None:
     """Refuse a misspelt model now, and not after the enhancement."""
     if run.pretrained and not any(decode_folder(run, run.recipe.asr).glob(f"*/best/{RECEIPT}")):
-        from steps_py.asr.pretrained.model import require
+        from steps_py.asr.pretrained.model import kind_of
 
-        require(run.pretrained, run.recipe.language)
+        kind_of(run.pretrained, run.recipe.language)
 
 
 def fetch(run: Experiment) -> None:
     """Download the sets that this run needs, if the corpus is given by name."""
     if (named := run.named) and not named.is_copy:
         if run.trains and "train" not in named.corpus.sets:
-            raise UserError(
-                f"{named.corpus.title} has no training set: use --asr hf:MODEL, or --stop-stage 2"
-            )
+            raise UserError(f"{named.corpus.title} has no training set: {WITHOUT_TRAINING}")
         named.fetch(["train"] * run.trains + run.test_sets_of(named.corpus.sets))
 
 
@@ -71,8 +69,6 @@ def corpus(run: Experiment) -> None:
 def make(stage: str, run: Experiment) -> None:
     """Provide every target of a stage."""
     pipeline = Pipeline(run)
-    if pipeline.models and STAGES[stage] > STAGES["enhance"]:
-        run.require_training()
     if run.shard is not None:
         for audio in pipeline.audio:
             if audio.stage == stage and not audio.target.is_reusable:
@@ -93,8 +89,6 @@ def score(run: Experiment) -> None:
     from steps_py.scoring.results import Decoded, System
 
     pipeline = Pipeline(run)
-    if pipeline.models:
-        run.require_training()
     if not pipeline.decodings:
         raise UserError("no model decodes any of these front ends")
     for decoding in pipeline.decodings:
@@ -103,14 +97,11 @@ def score(run: Experiment) -> None:
     def decoded(model: str, frontend: str, test: DataSet, target: Target) -> Decoded:
         sessions = run.corpus.sets[test.set]
         reference = [segment for session in sessions for segment in session.transcript]
-        hypotheses = pipeline.recogniser(model).read(test.utterances(), target.path)
+        hypotheses = pipeline.recogniser(model).transcribe(test.utterances(), target.path.parent, run.runner)
         cost = test.inputs[0].artefact.build()["cpu_seconds"] if test.inputs else None
-        seconds = sum(
-            max(audio.length / audio.rate for audio in session.arrays.values()) for session in sessions
-        )
-        return Decoded(
-            System(test.set, frontend, model, cost, seconds, run.recipe.norm), reference, hypotheses
-        )
+        seconds = sum(max(audio.seconds for audio in session.arrays.values()) for session in sessions)
+        system = System(test.set, frontend, model, cost, seconds, run.recipe.norm)
+        return Decoded(system, reference, hypotheses)
 
     retrained = {name: model.retrains for name, model in run.models.items() if model.retrains}
     decodes = (decoded(*decoding) for decoding in pipeline.decodings)

@@ -10,9 +10,8 @@ from steps_py.core.config import packaged
 from steps_py.core.errors import UserError
 from steps_py.core.files import read_text
 
-STAGES = {
-    line.split()[1]: int(line.split()[0]) for line in read_text(packaged("local/stages.txt")).splitlines()
-}
+_TABLE = read_text(packaged("local/stages.txt")).splitlines()
+STAGES = {name: int(number) for number, name, *_ in map(str.split, _TABLE)}
 """The number of each stage, by name. run.sh reads the same table."""
 
 
@@ -45,7 +44,6 @@ class Target:
         if self.stage == stage:
             self.artefact.build()
         elif not self.artefact.restore():
-            state = (
-                "was made with other options or inputs" if finished_key(self.path) else "has not been made"
-            )
+            is_stale = finished_key(self.path) is not None
+            state = "was made with other options or inputs" if is_stale else "has not been made"
             raise UserError(f"{self.path} {state}: run from --stage {STAGES[self.stage]} ({self.stage})")

@@ -33,6 +33,7 @@ def upgrade_receipts(space: Workspace) -> None:
     """Add to each receipt the list of the folder's own files, so that the user's can be told from them."""
     if not (marks := space.exp / ".finished").exists():
         return
+    log.info("Upgrading the work folder (once)")
     for folder in space.folders():
         key, facts = read_receipt(folder / RECEIPT)
         if key and not facts:

@@ -35,6 +35,5 @@ class Workspace:
         """The folders that were set aside, and the features that no other folder has a link to."""
         folders = self.folders()
         linked = {(folder / "data").resolve() for folder in folders if not is_set_aside(folder)}
-        return [
-            f for f in folders if is_set_aside(f) or (f.parent == self.features and f.resolve() not in linked)
-        ]
+        features = [f for f in folders if f.parent == self.features and f.resolve() not in linked]
+        return [*filter(is_set_aside, folders), *features]

@@ -53,9 +53,8 @@ def _place(text: str, x: float, y: float, taken: Sequence[Box]) -> Box:
         for step in sorted((n / 2 for n in range(-12, 13)), key=abs)
         for left in (x + 10, x - 10 - width)
     ]
-    return min(
-        options, key=lambda b: round(sum(map(b.shared_area, taken)) + width * LINE - b.shared_area(PLOT))
-    )
+    hidden = [sum(map(box.shared_area, taken)) + width * LINE - box.shared_area(PLOT) for box in options]
+    return min(zip(hidden, options, strict=True), key=lambda pair: round(pair[0]))[1]
 
 
 def cost_chart(systems: Sequence[System]) -> Chart | None:
@@ -66,9 +65,8 @@ def cost_chart(systems: Sequence[System]) -> Chart | None:
         return None
     first, last = math.floor(min(decades)), math.floor(max(decades)) + 1
     low, high = (edge(bound for *_, n in points for bound in systems[n].interval) for edge in (min, max))
-    step = next(
-        (step for step in (0.5, 1, 2, 5, 10, 20, 50) if high - low <= 7 * step), 100 * math.ceil(high / 700)
-    )
+    steps = (step for step in (0.5, 1, 2, 5, 10, 20, 50) if high - low <= 7 * step)
+    step = next(steps, 100 * math.ceil(high / 700))
     lowest, highest = math.floor(low / step), math.floor(high / step) + 1
 
     def x(cost: float) -> float:
@@ -88,9 +86,6 @@ def cost_chart(systems: Sequence[System]) -> Chart | None:
         best = min(best, wer)
     multiples = (1, 2, 5) if last - first <= 3 else (1,)
     costs = [0, *(k * 10**n for n in range(first, last) for k in multiples), 10**last]
-    return Chart(
-        f"{systems[0].set}, {systems[0].model}",
-        [(x(cost), f"{cost:g}") for cost in costs],
-        [(y(n * step), f"{n * step:g}") for n in range(lowest, highest + 1)],
-        marks,
-    )
+    x_ticks = [(x(cost), f"{cost:g}") for cost in costs]
+    y_ticks = [(y(n * step), f"{n * step:g}") for n in range(lowest, highest + 1)]
+    return Chart(f"{systems[0].set}, {systems[0].model}", x_ticks, y_ticks, marks)

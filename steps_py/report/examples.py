@@ -69,9 +69,8 @@ def examples(systems: Sequence[System], count: int) -> list[Example]:
     heard = [{u.reference.id: u for u in s.utterances if u.reference.id in s.audio} for s in systems]
     common = [u for id, u in heard[0].items() if u.counts.words and all(id in others for others in heard)]
     handy = [u for u in common if 5 <= u.counts.words <= 14]
-    pool = sorted(
-        (u.reference for u in (handy if len(handy) >= count else common)), key=lambda r: (r.overlap, r.id)
-    )
+    pool = [u.reference for u in (handy if len(handy) >= count else common)]
+    pool.sort(key=lambda segment: (segment.overlap, segment.id))
     count = min(count, len(pool))
     chosen = [pool[(2 * n + 1) * len(pool) // (2 * count)] for n in range(count)]
     pairs = list(zip(systems, heard, strict=True))

@@ -44,13 +44,8 @@ def published_tables(published: Published, rows: Sequence[Comparison], corpus: s
     caption = f"Ours: {corpus} The last column alone is the paper's, measured on {published.measured_on}."
     tables = []
     for table in published.tables:
-        header = [
-            "in the paper",
-            "our system",
-            "our WER %",
-            "95% interval",
-            f"against {' '.join(table.baseline)}",
-        ]
+        header = ["in the paper", "our system", "our WER %", "95% interval"]
+        header.append(f"against {' '.join(table.baseline)}")
         header += ["CPU", f"published WER % ({published.measured_on})"]
         tables.append(Table(table.title, caption, header, [_line(row, table, systems) for row in table.rows]))
     return tables

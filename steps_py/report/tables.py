@@ -111,9 +111,8 @@ def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Tab
         is_baseline = (system.model, system.frontend) in baselines
         test = Cell("baseline", "quiet") if is_baseline else difference_cell(row.against_frontend)
         retraining = difference_cell(row.against_model, row.baseline_model)
-        lines.append(
-            [*_names(system), *wer_cells(system), test, retraining, cost_cell(system), *_details(system)]
-        )
+        figures = [*wer_cells(system), test, retraining, cost_cell(system), *_details(system)]
+        lines.append(_names(system) + figures)
     header += ["sub / del / ins", "LM weight, penalty"]
     if not details:
         header, lines = header[:-2], [line[:-2] for line in lines]
@@ -134,6 +133,5 @@ def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
             lines.append(_names(row.system) + [Cell("" if r is None else f"{r:.2f}", wer=r) for r in rates])
         words = [max(row.splits[split][g].words for row in rows if g in row.splits[split]) for g in groups]
         lines.append([Cell(), Cell("words", "quiet"), *(Cell(f"{n:,}", "quiet") for n in words)])
-        yield Table(
-            f"WER % on {rows[0].system.set}, by {title}", corpus, ["model", "front end", *groups], lines
-        )
+        header = ["model", "front end", *groups]
+        yield Table(f"WER % on {rows[0].system.set}, by {title}", corpus, header, lines)

@@ -52,9 +52,7 @@ class ReverbExperiment:
             FolderArtefact(trials.folder, save_responses, key).build()
             for kind, noise in noises.items():
                 trials.learn("noise", kind, [noise.training])
-            runner.build(
-                [trials.declare_scores(speaker) for speaker in speakers], "speakers", trials.folder / "log"
-            )
+            runner.build(list(map(trials.declare_scores, speakers)), "speakers", trials.folder / "log")
             return self._publish(trials, speakers, paths, output)
 
     def _publish(
@@ -62,9 +60,8 @@ class ReverbExperiment:
     ) -> str:
         scores, names = trials.scores(speakers), [speaker.name for speaker in speakers]
         noises = {kind: path.name if path else _BUILT_IN_NOISES[kind] for kind, path in self.noises.items()}
-        voices = (
-            f"the speakers {', '.join(names)}" if self.speech else f"{len(names)} synthetic voices (flite)"
-        )
+        synthetic = f"{len(names)} synthetic voices (flite)"
+        voices = f"the speakers {', '.join(names)}" if self.speech else synthetic
         rooms = ", ".join(f"{n}: {path.name}" for n, path in enumerate(paths, 1))
         about = (
             f"Speech: {voices}, one test utterance each{', for tuning' if self.tuning else ''}. Responses "

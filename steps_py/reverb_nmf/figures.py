@@ -105,9 +105,8 @@ def _spectrograms(step: Factorising, signals: list[Samples], where: str) -> Figu
 
 def _decay(step: Factorising, responses: list[Samples]) -> Figure:
     figure, hop, taps = _figure("The rooms' envelopes in time, H2", 4), step.hop_ms / 1000, 40
-    curves = {
-        f"response {n + 1}": rnmf.measured_envelope(h, step.stft(RATE), taps) for n, h in enumerate(responses)
-    }
+    envelopes = (rnmf.measured_envelope(response, step.stft(RATE), taps) for response in responses)
+    curves = {f"response {n}": envelope for n, envelope in enumerate(envelopes, 1)}
     prior = rnmf.exponential_envelope(0.5, hop, taps)
     for axes, scale in zip(figure.subplots(1, 2), ("linear", "log"), strict=True):
         for label, curve in curves.items():

@@ -29,9 +29,8 @@ MEASURES = ("CD", "SRMR")
 
 def enhance(step: Factorising, samples: Samples) -> Samples:
     name = type(step).__name__.lower()
-    with Engine().run(
-        Chain(name, (Link.of(name, step),)), [Request({name: ArraySource(samples[None], RATE)})]
-    ) as result:
+    chain, source = Chain(name, (Link.of(name, step),)), ArraySource(samples[None], RATE)
+    with Engine().run(chain, [Request({name: source})]) as result:
         return result.outputs[0][name].read(Span(0, len(samples)))[0]
 
 

@@ -36,9 +36,8 @@ def frame_distances(
 
     def differences() -> Iterator[NDArray[np.float64]]:  # made twice, so that no spectra are kept
         for a, b in zip(_magnitudes(reference, length), _magnitudes(test, length), strict=True):
-            yield scipy.fft.irfft(np.log(np.maximum(a, floors[0]) / np.maximum(b, floors[1])))[
-                :, : _ORDER + 1
-            ]
+            log_ratio = np.log(np.maximum(a, floors[0]) / np.maximum(b, floors[1]))
+            yield scipy.fft.irfft(log_ratio)[:, : _ORDER + 1]
 
     sums, counts = zip(*((piece.sum(axis=0), len(piece)) for piece in differences()), strict=True)
     mean, weights = sum(sums) / sum(counts), np.array([1] + [2] * _ORDER)

@@ -52,9 +52,8 @@ def _readings(text: str) -> tuple[str, ...]:
     if len(parts) == 1:
         return (" ".join(word.strip("()") for word in text.split() if word != "@"),)
     options = [part.split("/") if number % 2 else [part] for number, part in enumerate(parts)]
-    return tuple(
-        dict.fromkeys(reading for chosen in product(*options) for reading in _readings(" ".join(chosen)))
-    )
+    chosen = (" ".join(words) for words in product(*options))
+    return tuple(dict.fromkeys(reading for text in chosen for reading in _readings(text)))
 
 
 def first_reading(reference: str) -> str:

@@ -100,9 +100,7 @@ def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
         weights = tuned.get((system.frontend, system.model))
         if grid and not weights:
             weights = grid[len(grid) // 2]
-            log.warning(
-                "%s: no dev set to tune on, so it has the middle LM weight and penalty: %s", name, weights
-            )
+            log.warning("%s: no dev set to tune on, so LM weight %g and penalty %g are used", name, *weights)
         transcript = hypotheses.transcript(weights)
         scored = score(sorted(reference, key=lambda segment: segment.id), transcript, name, system.norm)
         if not total(scored).words:

@@ -44,9 +44,8 @@ def _draws(size: int, seed: int) -> NDArray[np.float32]:
 @lru_cache(maxsize=2)
 def _swaps(size: int, seed: int) -> NDArray[np.float32]:
     """-1 where a permutation (row) swaps the two systems' results for an utterance, and 1 elsewhere."""
-    return (
-        2 * np.random.default_rng([seed, 1]).integers(2, size=(RESAMPLES, size), dtype=np.int8) - 1
-    ).astype(np.float32)
+    coins = np.random.default_rng([seed, 1]).integers(2, size=(RESAMPLES, size), dtype=np.int8)
+    return (2 * coins - 1).astype(np.float32)
 
 
 def _rates(errors: ArrayLike, words: ArrayLike, seed: int) -> NDArray[np.float64]:

@@ -42,9 +42,8 @@ def srmr_of(source: Source, name: str = "samples", *, normalised: bool = False) 
     if normalised:
         high = max(piece.mean(axis=0).max() for piece in _energies(source, frames, rate, fastest))
         low = _RANGE * high
-    energy = np.sum(
-        [piece.clip(low, high).sum(axis=2) for piece in _energies(source, frames, rate, fastest)], 0
-    )
+    pieces = _energies(source, frames, rate, fastest)
+    energy = np.sum([piece.clip(low, high).sum(axis=2) for piece in pieces], 0)
     if not energy.any():
         raise UserError(f"{name}: silent, so it has no SRMR")
     # Modulation bands count up to the width of the acoustic band in which 90% of the energy is reached.

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import NamedTuple
 
 import kaldialign
@@ -25,12 +26,7 @@ class Counts:
     insertions: int = 0
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            self.words + other.words,
-            self.substitutions + other.substitutions,
-            self.deletions + other.deletions,
-            self.insertions + other.insertions,
-        )
+        return Counts(*map(add, vars(self).values(), vars(other).values()))
 
     @property
     def errors(self) -> int:
@@ -89,9 +85,8 @@ def score(
         others = f" (and {len(strangers) - 1} more)" if len(strangers) > 1 else ""
         raise UserError(f"{origin}: utterance '{min(strangers)}'{others} is not in the reference")
     if missing := len(reference) - len(words):
-        log.warning(
-            "%s: no hypothesis for %d of %d utterances: scored as deletions", origin, missing, len(reference)
-        )
+        share = f"{missing} of {len(reference)}"
+        log.warning("%s: no hypothesis for %s utterances: scored as deletions", origin, share)
     pairs = ((segment, words.get(segment.id, "")) for segment in reference)
     return [Scored(segment, text, count(segment.words, text, norm)) for segment, text in pairs]
 

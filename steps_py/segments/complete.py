@@ -53,9 +53,8 @@ def complete(session: str, segments: Iterable[Segment], skipped: Counter[str]) -
     """Sort the segments and give them ids and overlap. Drop those that do not end after they start."""
     kept = []
     for segment in segments:
-        if segment.end > segment.start and (
-            not segment.reference_array or segment.time_on(segment.reference_array)
-        ):
+        is_timed = not segment.reference_array or segment.time_on(segment.reference_array)
+        if segment.end > segment.start and is_timed:
             kept.append(segment)
         else:
             skipped[BACKWARDS] += 1

@@ -45,9 +45,8 @@ def _split(where: str, fields: list[str]) -> _Line:
             confidence = name.pop()
     if fields[0].upper() != "SPEAKER" or not name or "<NA>" in name:
         raise UserError(f"{where}: expected {_FORM}")
-    return _Line(
-        " ".join(fields[1 : start - 1]), fields[start], fields[start + 1], " ".join(name), confidence
-    )
+    recording = " ".join(fields[1 : start - 1])
+    return _Line(recording, fields[start], fields[start + 1], " ".join(name), confidence)
 
 
 def read_rttm(path: Path) -> dict[str, list[Segment]]:
@@ -59,18 +58,15 @@ def read_rttm(path: Path) -> dict[str, list[Segment]]:
         if fields[0].upper() in _OTHER_TYPES.split():
             continue
         line = _split(where, fields)
-        if (
-            line.confidence.isdecimal()
-            and numbers.setdefault(line.speaker, line.confidence) != line.confidence
-        ):
+        number = line.confidence
+        if number.isdecimal() and numbers.setdefault(line.speaker, number) != number:
             first, second = (f"'{line.speaker} {n}'" for n in (numbers[line.speaker], line.confidence))
             raise UserError(
                 f"{where}: are {first} and {second} two speakers, or one with two confidences? "
                 "Write names without spaces, or end each line with <NA> <NA>"
             )
-        rounded_down = (
-            _is_number(line.start) and line.start[0] == "-" and parse_time(line.start[1:]) <= SLACK_SECONDS
-        )
+        is_negative = _is_number(line.start) and line.start[0] == "-"
+        rounded_down = is_negative and parse_time(line.start[1:]) <= SLACK_SECONDS
         try:
             start = -parse_time(line.start[1:]) if rounded_down else parse_time(line.start)
             end = round(start + parse_time(line.duration), 9)
@@ -83,9 +79,7 @@ def read_rttm(path: Path) -> dict[str, list[Segment]]:
         raise UserError(f"{path}: holds no turns; expected lines of the form {_FORM}")
     if early:
         log.warning("%s: %d turns start just before 0 s, and are trimmed", path, early)
-    return {
-        name: [Segment(who, start, end) for start, end, who in sorted(found)] for name, found in turns.items()
-    }
+    return {name: [Segment(who, a, b) for a, b, who in sorted(found)] for name, found in turns.items()}
 
 
 def refuse_late(turns: Sequence[Segment], seconds: float, name: str) -> None:
@@ -102,9 +96,7 @@ def within(turns: Sequence[Segment], seconds: float, name: str) -> list[Segment]
     kept = [turn for turn in turns if turn.start < seconds]
     skipped, trimmed = len(turns) - len(kept), sum(turn.end > seconds for turn in kept)
     if skipped or trimmed:
-        log.warning(
-            "%s: at the end of the audio, %d turns are trimmed and %d skipped", name, trimmed, skipped
-        )
+        log.warning("%s: at the audio's end, %d turns are trimmed and %d skipped", name, trimmed, skipped)
     return kept
 
 

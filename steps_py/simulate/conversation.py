@@ -82,14 +82,10 @@ def copied_turns(rng: np.random.Generator, seconds: float, turns: list[Opening],
     """A stretch from the first, second or last third of a transcript, as busy as the whole is on average."""
     first, last = turns[0].start, max(turn.start + turn.seconds for turn in turns)
     starts = first + max(last - first - seconds, 0) * (part + rng.uniform(size=_WINDOWS)) / 3
-    windows = [
-        [
-            Opening(turn.start - start, min(turn.seconds, start + seconds - turn.start), turn.talker)
-            for turn in turns
-            if start <= turn.start < start + seconds
-        ]
-        for start in starts
-    ]
+    windows = []
+    for start in starts:
+        inside = (turn for turn in turns if start <= turn.start < start + seconds)
+        windows.append([Opening(t - start, min(s, start + seconds - t), who) for t, s, who in inside])
     return _typical(windows, sum(turn.seconds for turn in turns) * seconds / (last - first))
 
 

@@ -63,7 +63,7 @@ class RecordedVoice:
 
     def __init__(self, phrases: list[Phrase]) -> None:
         recordings = {phrase: Recording.open([phrase.path]) for phrase in phrases}
-        self._unused = {phrase: audio.length / audio.rate for phrase, audio in recordings.items()}
+        self._unused = {phrase: audio.seconds for phrase, audio in recordings.items()}
 
     def say(self, seconds: float) -> tuple[str, Samples] | None:
         chosen: list[Phrase] = []

@@ -83,11 +83,9 @@ def walks(
             there = room.spot(rng, [other[-1][1] for other in routes])
             route += [(now, here), (now + float(np.linalg.norm(there - here)) / _WALKING_SPEED, there)]
     knots = int(seconds / _SWAY_SECONDS) + 2
-    return [
-        Walk(
-            np.array([time for time, _ in route]),
-            np.array([spot for _, spot in route]),
-            rng.standard_normal((knots, 3)).clip(-3, 3) * sway * np.array([1, 1, 0.5]),
-        )
-        for route in routes
-    ]
+    made = []
+    for route in routes:
+        times, spots = map(np.array, zip(*route, strict=True))
+        head = rng.standard_normal((knots, 3)).clip(-3, 3) * sway * np.array([1, 1, 0.5])
+        made.append(Walk(times, spots, head))
+    return made

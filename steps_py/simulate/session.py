@@ -54,9 +54,8 @@ class Visit:
 
 def _rng(plan: SessionPlan, *purpose: object) -> np.random.Generator:
     """A stream for each purpose, so that changing one setting leaves the rest of the session as it was."""
-    return np.random.default_rng(
-        [plan.settings.seed, zlib.crc32(f"{plan.set} {plan.index} {purpose}".encode())]
-    )
+    stream = zlib.crc32(f"{plan.set} {plan.index} {purpose}".encode())
+    return np.random.default_rng([plan.settings.seed, stream])
 
 
 def _voices(plan: SessionPlan) -> Sequence[Voice]:
@@ -86,9 +85,8 @@ def _noises(plan: SessionPlan, room: Room, length: int) -> Iterator[Sound]:
     gain = np.float32(10 ** (-rng.uniform(*settings.snr) / 20) / np.sqrt(2))
     for path, synthetic in ((settings.steady_noise, noise.steady), (settings.clatter, noise.clatter)):
         position = room.spot(rng, []) * (1, 1, 0.6)
-        yield Sound(
-            0, position, gain * (noise.recorded(rng, length, path) if path else synthetic(rng, length))
-        )
+        samples = noise.recorded(rng, length, path) if path else synthetic(rng, length)
+        yield Sound(0, position, gain * samples)
 
 
 def _visits(plan: SessionPlan, length: int) -> Iterator[Visit]:
@@ -138,9 +136,8 @@ def _array_sound(plan: SessionPlan, visits: list[Visit], home: Visit, array: str
             continue
         if plan.settings.open_plan:
             scale, gain = home.room.size / visit.room.size, np.float32(OPEN_PLAN_GAIN)
-            moved = (
-                Sound(visit.span.start + s.start, s.position * scale, s.samples * gain) for s in visit.sounds
-            )
+            start = visit.span.start
+            moved = (Sound(start + s.start, s.position * scale, s.samples * gain) for s in visit.sounds)
             acoustics.add(session, moved)
         else:
             leak = signal.convolve(visit.heard[visit.reference][0], muffle, "same", "direct")

@@ -1,7 +1,6 @@
 """Stages 0 to 2 and the scoring of a user's own corpus."""
 
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -66,7 +65,7 @@ def test_an_edited_transcript_is_read_when_the_work_folder_is_the_corpus(run, ta
     (talk / "talk.stm").write_text(
         "talk 1 ann 0.0 2.0 Okay, that is $2.5.\n"
     )  # the same to Kaldi's normaliser
-    shutil.copytree(talk / "data/dev_raw", talk / "data/dev_raw.saved1", ignore=shutil.ignore_patterns(".*"))
+    (talk / "data/dev_raw/feats.scp").touch()  # so the old data dir stays, inside the corpus
     run()
     assert result(talk) == ("english", 1, 4)
 

@@ -104,6 +104,6 @@ def test_a_setting_that_would_be_ignored_is_refused_or_said():
     lines = ["simulation.seed=1", "kaldi.seed=1", "wpe.taps=5"]
     assert unused_settings(load_recipe(None, lines, {})[0], lines) == []
     assert unused_settings(load_recipe(None, lines, {"corpus": "here", "asr": "hf:any"})[0], lines) == [
-        "--set simulation.* has no effect: --corpus is given",
-        "--set kaldi.* has no effect: the recogniser is pretrained",
+        "the setting `simulation` has no effect: --corpus is given",
+        "the setting `kaldi` has no effect: the recogniser is pretrained",
     ]

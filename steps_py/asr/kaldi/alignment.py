@@ -20,9 +20,8 @@ def write_transcripts(exp: ExpDir, jobs: Mapping[int, Sequence[KaldiUtterance]])
     words = {word: n for word, n in read_symbols(exp.folder / "lang/words.txt").items() if is_word(word)}
 
     def line(item: KaldiUtterance) -> str:
-        return f"{item.key} " + " ".join(
-            str(words.get(w, words[UNKNOWN])) for w in item.utterance.text.split()
-        )
+        numbers = (words.get(word, words[UNKNOWN]) for word in item.utterance.text.split())
+        return f"{item.key} {' '.join(map(str, numbers))}"
 
     for job, items in jobs.items():
         exp.write(f"text.{job}", map(line, items))

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from signal import SIGPIPE
-from typing import IO
+from typing import IO, Any
 
 from steps_py.core.artefacts import Artefact, Facts
 from steps_py.core.errors import UserError
@@ -30,22 +30,14 @@ MOST_LOST = 0.5
 
 def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -> list[str]:
     """Run one pipe, and return the programs that failed, the likely culprit first."""
-    commands = [command.split() for command in line.split(" | ")]
-    processes: list[subprocess.Popen[bytes]] = []
+    commands, environment = [command.split() for command in line.split(" | ")], os.environ | ONE_THREAD
+    processes: list[subprocess.Popen[Any]] = []
     with ExitStack() as reaper, guarded_group() as (group, _):
+        start = partial(subprocess.Popen, cwd=folder, env=environment, stderr=log, process_group=group)
         for command in commands:
             source = processes[-1].stdout if processes else None
-            processes.append(
-                subprocess.Popen(
-                    command,
-                    cwd=folder,
-                    env=os.environ | ONE_THREAD,
-                    stdin=source or subprocess.PIPE,
-                    stdout=log if command is commands[-1] else subprocess.PIPE,
-                    stderr=log,
-                    process_group=group,
-                )
-            )
+            stdin, stdout = source or subprocess.PIPE, log if command is commands[-1] else subprocess.PIPE
+            processes.append(start(command, stdin=stdin, stdout=stdout))
             reaper.callback(processes[-1].wait)
             if source:
                 source.close()
@@ -110,9 +102,8 @@ class ExpDir:
 
     def job(self, name: str, script: str, feed: Callable[[], Iterable[bytes]] = tuple) -> Artefact:
         """As in Kaldi, a job's log stands for the job."""
-        return Artefact(
-            self.folder / "log" / f"{name}.log", partial(run_script, self.folder, name, script, feed)
-        )
+        run = partial(run_script, self.folder, name, script, feed)
+        return Artefact(self.folder / "log" / f"{name}.log", run)
 
     def submit(self, name: str, jobs: Sequence[Artefact], *, heavy: bool = True) -> list[Facts]:
         """Only `heavy` jobs are worth a wait in a cluster's queue."""
@@ -125,9 +116,8 @@ class ExpDir:
 
     def parallel(self, name: str, scripts: Mapping[int, str]) -> list[Facts]:
         """Run each script, with its number in place of JOB."""
-        return self.submit(
-            name, [self.job(f"{name}.{n}", s.replace("JOB", str(n))) for n, s in scripts.items()]
-        )
+        jobs = [self.job(f"{name}.{n}", script.replace("JOB", str(n))) for n, script in scripts.items()]
+        return self.submit(name, jobs)
 
     def each(self, name: str, script: str, *, lossy: bool = False) -> int:
         """Run the script for every job, and return how many utterances its counted archive lacks.

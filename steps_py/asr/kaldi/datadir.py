@@ -70,9 +70,8 @@ def write_tables(folder: Path, utterances: Sequence[Utterance], as_they_are: Con
     for name in (name for u in kept for name in (u.id, u.speaker, u.recording)):
         if name.split() != [name]:
             raise UserError(f"{folder}: Kaldi cannot take '{name}' as an id; use one word")
-    recordings = {
-        name: _describe(u, name in as_they_are) for name, u in sorted({u.recording: u for u in kept}.items())
-    }
+    ordered = sorted({u.recording: u for u in kept}.items())
+    recordings = {name: _describe(u, name in as_they_are) for name, u in ordered}
     speakers = _speakers(kept)
     table("wav.scp", ((name, entry) for name, (entry, _) in recordings.items()))
     table("reco2dur", ((name, _seconds(length)) for name, (_, length) in recordings.items()))

@@ -108,11 +108,9 @@ class KaldiRecogniser(Recogniser):
 
     def _lattices(self, features: Features, folder: Path, runner: Runner) -> None:
         log.info("Decoding %s with %s", folder.parent.name, folder.parents[1].name)
-        model = self.model
+        model, settings = self.model, self.settings
         exp = features.compute(runner).exp_dir(folder, runner, model=model.folder, graph=model.graph)
-        script = (
-            _chain_script(model, self.settings, exp) if model.is_chain else _gmm_script(model, self.settings)
-        )
+        script = _chain_script(model, settings, exp) if model.is_chain else _gmm_script(model, settings)
         exp.each(
             "decode",
             f"""{script} | lattice-rmali ark:- counted:lat.JOB
@@ -132,8 +130,6 @@ class KaldiRecogniser(Recogniser):
             for item in items:
                 found[item.utterance.id] = [" ".join(words[n] for n in path) for path in paths[item.key]]
         if empty := len(features.utterances) - len(found):
-            log.warning(
-                "%s: %d utterances are silent or shorter than a frame, and get no words", folder, empty
-            )
+            log.warning("%s: %d utterances are silent or shorter than a frame: no words", folder, empty)
         write_text(folder / HYPOTHESES, json.dumps(found))
         ExpDir(folder).remove("lat.*", "paths.*", ".paths.*")

@@ -93,12 +93,9 @@ class Trainer:
             if adapt and n in size.at(ADAPTATIONS):
                 adapt(n)
             gaussians = round(first + (size.gaussians - first) * min(1, n / (GROWING * size.passes)))
-            self.estimate(
-                str(n),
-                f"gmm-acc-stats-ali {self.model} ark:{self.feats} ark,s,cs:{self.ali}",
-                f"--mix-up={gaussians} --power=0.25" + " --min-gaussian-occupancy=3" * (n == 0),
-                f"{n + 1}.mdl",
-            )
+            accumulate = f"gmm-acc-stats-ali {self.model} ark:{self.feats} ark,s,cs:{self.ali}"
+            options = f"--mix-up={gaussians} --power=0.25" + " --min-gaussian-occupancy=3" * (n == 0)
+            self.estimate(str(n), accumulate, options, f"{n + 1}.mdl")
             self.discard(self.model)
             self.model = f"{n + 1}.mdl"
         self.exp.run("final", f"cp {self.model} final.mdl")

@@ -68,9 +68,8 @@ def train_extractor(exp: ExpDir, data: Split, settings: IvectorSettings, seed: i
         | scale-post ark:- {POSTERIOR_SCALE * SUBSAMPLE} counted:post.JOB""",
     )
     for n in range(settings.iterations):
-        script = (
-            f"ivector-extractor-acc-stats --num-threads=1 {n}.ie ark:feats.JOB ark,s,cs:post.JOB acc{n}.JOB"
-        )
+        script = f"""ivector-extractor-acc-stats --num-threads=1 {n}.ie ark:feats.JOB ark,s,cs:post.JOB
+            \\ acc{n}.JOB"""
         exp.each(f"acc{n}", script)
         exp.run(
             f"update{n}",

@@ -165,10 +165,6 @@ class Fit:
     perplexity: float
     """Over the known words and the ends of utterances."""
 
-    @property
-    def unknown_rate(self) -> float:
-        return self.unknown / max(1, self.words)
-
 
 def evaluate(folder: Path, texts: Iterable[str]) -> Fit:
     model = Trigram.from_arpa(read_text(folder / "lm.arpa").splitlines())

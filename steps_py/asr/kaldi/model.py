@@ -67,12 +67,9 @@ def open_model(source: Path | ExternalModel) -> TrainedModel:
         raise UserError(f"{folder}: made by another version of this recipe; train it again")
     chain = (folder / "frame_subsampling_factor").exists()
     usual = packaged("conf/mfcc_hires.conf" if chain else "conf/mfcc.conf")
-    model = TrainedModel(
-        folder,
-        source.graph or folder / "graph",
-        source.extractor or (folder / "extractor" if (folder / "extractor").is_dir() else None),
-        source.mfcc or (folder / "mfcc.conf" if (folder / "mfcc.conf").exists() else usual),
-    )
+    extractor = source.extractor or (folder / "extractor" if (folder / "extractor").is_dir() else None)
+    mfcc = source.mfcc or (folder / "mfcc.conf" if (folder / "mfcc.conf").exists() else usual)
+    model = TrainedModel(folder, source.graph or folder / "graph", extractor, mfcc)
     needed = [folder / "final.mdl", model.graph / "HCLG.fst", model.graph / "words.txt", model.mfcc]
     if model.is_sat:
         needed.append(model.graph / "phones" / "silence.csl")

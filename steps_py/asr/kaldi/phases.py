@@ -57,9 +57,8 @@ class Training:
     @property
     def key(self) -> str:
         """Stands for the transcripts, the lang folder and the aligner. The features' key has the audio."""
-        return digest(
-            [u.text for u in self.utterances], finished_key(self.lang), self.aligner and self.aligner.key
-        )
+        texts = [utterance.text for utterance in self.utterances]
+        return digest(texts, finished_key(self.lang), self.aligner and self.aligner.key)
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,5 @@ def declare_model(
         gather(exp)
         make_graph(exp, chain=(exp.folder / "frame_subsampling_factor").exists())
 
-    parts = [
-        FolderArtefact(folder / phase.name, partial(train, n), phase.key) for n, phase in enumerate(phases)
-    ]
+    parts = [FolderArtefact(folder / p.name, partial(train, n), p.key) for n, p in enumerate(phases)]
     return FolderArtefact(folder / FINAL, finish, phases[-1].key, parts, share=True)

@@ -80,7 +80,8 @@ def _loading(model: str) -> Iterator[Any]:
         raise UserError(f"hf:{model} cannot be loaded: {str(error).strip().splitlines()[0]}") from None
 
 
-def _kind(model: str, language: str) -> Kind:
+def kind_of(model: str, language: str = "en") -> Kind:
+    """Loads no weights, and refuses a model that could not be used."""
     with _loading(model) as transformers:
         config = transformers.AutoConfig.from_pretrained(model)
         if config.model_type in _TRANSDUCERS:
@@ -95,11 +96,6 @@ def _kind(model: str, language: str) -> Kind:
         if type(config) in transformers.MODEL_FOR_SPEECH_SEQ_2_SEQ_MAPPING:
             return "SpeechSeq2Seq"
     raise UserError(f"hf:{model} is not a CTC, transducer or sequence-to-sequence speech recogniser")
-
-
-def require(model: str, language: str = "en") -> None:
-    """Refuse, without loading any weights, a model that could not be used."""
-    _kind(model, language)
 
 
 def _precision(device: str) -> Any:
@@ -119,7 +115,7 @@ class PretrainedModel:
     """
 
     def __init__(self, model: str, device: str = "cpu", language: str = "en") -> None:
-        self.kind = _kind(model, language)
+        self.kind = kind_of(model, language)
         with _loading(model) as transformers:
             loader = getattr(transformers, f"AutoModelFor{self.kind}")
             processor = transformers.AutoProcessor.from_pretrained(model)
@@ -133,9 +129,8 @@ class PretrainedModel:
     def _generation_options(self, language: str) -> dict[str, Any]:
         """References spell numbers out as they were said. So does a model that is forbidden its digits."""
         config = self.model.generation_config
-        texts = self.tokenizer.batch_decode(
-            [[n] for n in range(len(self.tokenizer))], skip_special_tokens=True
-        )
+        tokens = [[n] for n in range(len(self.tokenizer))]
+        texts = self.tokenizer.batch_decode(tokens, skip_special_tokens=True)
         digits = {n for n, text in enumerate(texts) if re.search(r"[\d%$£€]", text)}
         options = {"num_beams": 1, "suppress_tokens": sorted(digits.union(config.suppress_tokens or ()))}
         if getattr(config, "is_multilingual", False):
@@ -158,7 +153,7 @@ class PretrainedModel:
     def _recognise(self, audio: list[Samples]) -> list[str]:
         import torch
 
-        padding = "max_length" if self.whisper else "longest"
+        model, padding = self.model, "max_length" if self.whisper else "longest"
         inputs = self.features(audio, sampling_rate=RATE, padding=padding, return_tensors="pt")
         inputs = inputs.to(self.model.device, self.model.dtype)
         with torch.inference_mode():
@@ -168,9 +163,7 @@ class PretrainedModel:
                 tokens = [greedy_tokens(self.model, frames[:length]) for frames, length in each]
                 return self.tokenizer.batch_decode(tokens, group_tokens=False, skip_special_tokens=True)
             if self.kind == "CTC":
-                best = (
-                    self.model.generate(**inputs) if self.budget else self.model(**inputs).logits.argmax(-1)
-                )
+                best = model.generate(**inputs) if self.budget else model(**inputs).logits.argmax(-1)
                 return self.tokenizer.batch_decode(best)
             # Noise can make these models repeat themselves, so the tokens are limited to 8 a second.
             limits = [8 + 8 * len(samples) // RATE for samples in audio]

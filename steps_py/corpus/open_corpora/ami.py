@@ -38,9 +38,8 @@ def _audio(set_name: str) -> list[RemoteFile]:
         headsets = [f"Headset-{n}" for n in range(5 if meeting in _FIVE_TALKERS else 4)]
         for microphone in (*(f"Array1-0{n}" for n in range(1, 9)), *headsets):
             name = f"{meeting}/audio/{meeting}.{microphone}.wav"
-            files.append(
-                RemoteFile(f"{_SERVER}/AMICorpusMirror/amicorpus/{name}", name, optional=set_name == "train")
-            )
+            url = f"{_SERVER}/AMICorpusMirror/amicorpus/{name}"
+            files.append(RemoteFile(url, name, optional=set_name == "train"))
     return files
 
 

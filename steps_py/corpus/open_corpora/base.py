@@ -45,8 +45,6 @@ def quiet_lhotse() -> Iterator[None]:
         with redirect_stderr(StringIO()):
             yield
     except (KeyError, ValueError, AssertionError, SyntaxError, RuntimeError) as error:
-        raise UserError(
-            f"lhotse cannot read this copy of the corpus ({type(error).__name__}: {error})"
-        ) from None
+        raise UserError(f"lhotse cannot read this copy of the corpus: {error!r}") from None
     finally:
         logging.disable(logging.NOTSET)

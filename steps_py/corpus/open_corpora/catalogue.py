@@ -58,9 +58,8 @@ class NamedCorpus:
             raise UserError(f"{unknown('corpus', name, CORPORA)} ({others})")
         if copy and not Path(copy).expanduser().is_dir():
             raise UserError(f"{copy}: no such folder")
-        return cls(
-            CORPORA[name], Path(copy).expanduser().absolute() if copy else downloads / name, bool(copy)
-        )
+        folder = Path(copy).expanduser().absolute() if copy else downloads / name
+        return cls(CORPORA[name], folder, bool(copy))
 
     def read(self, imports: Imports) -> Corpus:
         if not self.is_copy and all(self._lacking([name]) for name in self.corpus.sets):
@@ -84,9 +83,8 @@ class NamedCorpus:
         files = [file for _, own in listed for file in own]
         total = sum(file.size or 0 for file in files)
         held = sum(bytes_held(file, self._staging(part)) for part, own in listed for file in own)
-        needed = (
-            total - held + _UNPACKED_RATIO * sum(file.size or 0 for file in files if is_archive(file.name))
-        )
+        packed = sum(file.size or 0 for file in files if is_archive(file.name))
+        needed = total - held + _UNPACKED_RATIO * packed
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder.parent / DOWNLOADS_MARKER).touch()
         free = shutil.disk_usage(self.folder).free
@@ -94,9 +92,8 @@ class NamedCorpus:
         size = f"{gigabytes(total)} in {len(files):,} file{'s' * (len(files) != 1)}"
         print(f"fetching {', '.join(sets)} into {self.folder}: {size}", flush=True)
         if needed > free:
-            raise UserError(
-                f"{self.folder}: that needs about {gigabytes(needed)} more, and {gigabytes(free)} is free"
-            )
+            lack = f"that needs about {gigabytes(needed)} more, and {gigabytes(free)} is free"
+            raise UserError(f"{self.folder}: {lack}")
         with progress_bar(total=total, initial=held, unit="B", unit_scale=True) as bar:
             for part, own in listed:
                 self._fetch(part, own, bar)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import requests
@@ -60,19 +60,15 @@ def request(method: str, url: str, headers: dict[str, str] | None = None) -> Ite
     if is_hub and (token := _hub_token()):
         headers["Authorization"] = f"Bearer {token}"  # requests drops it if it is redirected to another host
     try:
-        with _session().request(
-            method, url, headers=headers, stream=True, timeout=TIMEOUT_SECONDS
-        ) as response:
-            if url.startswith("https:") and not all(
-                r.url.startswith("https:") for r in (*response.history, response)
-            ):
+        send = partial(_session().request, headers=headers, stream=True, timeout=TIMEOUT_SECONDS)
+        with send(method, url) as response:
+            hops = [hop.url for hop in (*response.history, response)]
+            if url.startswith("https:") and not all(hop.startswith("https:") for hop in hops):
                 raise UserError(f"{url}: the server redirects to an address without TLS")
             if response.status_code == 404:
                 raise Missing(f"{url}: the server has no such file")
             if is_hub and response.status_code in (401, 403):
-                raise UserError(
-                    f"{url}: accept the data set's terms on its page, and put your token in HF_TOKEN"
-                )
+                raise UserError(f"{url}: accept the data set's terms on its page, and set HF_TOKEN")
             response.raise_for_status()
             yield response
     except requests.exceptions.SSLError as error:
@@ -94,11 +90,8 @@ def described(file: RemoteFile) -> RemoteFile | None:
         raise
     if not headers.get("Content-Length", "").isdecimal():
         raise UserError(f"{file.url}: the server does not say how large it is")
-    return replace(
-        file,
-        size=int(headers["Content-Length"]),
-        version=headers.get("ETag", headers.get("Last-Modified", "")),
-    )
+    version = headers.get("ETag", headers.get("Last-Modified", ""))
+    return replace(file, size=int(headers["Content-Length"]), version=version)
 
 
 def _begun(file: RemoteFile, folder: Path) -> Path:

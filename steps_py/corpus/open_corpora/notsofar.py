@@ -48,16 +48,11 @@ def _list(folders: dict[str, Path]) -> Listing:
     for name, folder in folders.items():
         with quiet_lhotse():
             _, arrays, worn = process_data(folder, create_word_alignment=False)
-        manifests = [
-            Manifest(
-                str(folder),
-                "notsofar1",
-                frozenset([role]),
-                {cut.recording.id: cut.recording for cut in cuts},
-                [supervision for cut in cuts for supervision in cut.supervisions],
-            )
-            for role, cuts in (("mdm", arrays), ("ihm", worn))
-        ]
+        manifests = []
+        for role, cuts in (("mdm", arrays), ("ihm", worn)):
+            recordings = {cut.recording.id: cut.recording for cut in cuts}
+            supervisions = [supervision for cut in cuts for supervision in cut.supervisions]
+            manifests.append(Manifest(str(folder), "notsofar1", frozenset([role]), recordings, supervisions))
         add_set(listing, name, manifests)
         listing.caveats[name] = f"Version {folder.parent.name} of the {name} set."
     return listing
@@ -72,15 +67,12 @@ def _read(root: Path, imports: Imports) -> Corpus:
         own = [folder for folder in versions if folder.parent.parent.name == f"{name}_set"]
         own = [folder for folder in own if folder.parent.name == ours] or own
         if len(own) > 1:
-            raise UserError(
-                f"{own[0]} and {own[1]} are both {name} sets, and neither is {ours}; move one away"
-            )
+            raise UserError(f"{own[0]} and {own[1]} are both {name} sets, but not {ours}; move one away")
         if own:
             folders[name] = own[0]
     if not folders:
-        raise UserError(
-            f"{root}: holds no meetings like {_folder('dev')}/MTG/MTG_30860/gt_transcription.json"
-        )
+        example = f"{_folder('dev')}/MTG/MTG_30860/gt_transcription.json"
+        raise UserError(f"{root}: holds no meetings like {example}")
     return assemble_all(imports.listing(files, "notsofar1", partial(_list, folders)), imports)
 
 

@@ -67,7 +67,8 @@ def test_perplexity_agrees_with_the_cost_that_kaldi_finds_in_g(tmp_path):
     )
     cost = float((lang / "log/cost.log").read_text().splitlines()[2].split()[1])
     assert evaluate(lang, [" ".join(sentence)]).perplexity == pytest.approx(math.exp(cost / 6), rel=1e-4)
-    assert evaluate(lang, ["pass the pepper please", ""]).unknown_rate == 0.5
+    fit = evaluate(lang, ["pass the pepper please", ""])
+    assert (fit.unknown, fit.words) == (2, 4)
 
 
 def test_training_text_without_words_is_refused(tmp_path):

@@ -12,8 +12,8 @@ from steps_py.asr.pretrained.model import (
     SHORTEST,
     PretrainedModel,
     batches,
+    kind_of,
     pieces,
-    require,
     spoken_text,
 )
 from steps_py.core import tools
@@ -27,7 +27,7 @@ WHISPER, WAV2VEC2 = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
 
 def available(model):
     try:
-        require(model)
+        kind_of(model)
     except UserError as error:
         (pytest.fail if os.environ.get("CHIME5_REQUIRE_HUB") else pytest.skip)(str(error))
     return model
@@ -90,7 +90,7 @@ def test_whisper_spells_numbers_out(tmp_path):
 def test_whisper_is_told_the_language_and_an_unknown_one_is_refused():
     assert PretrainedModel(available(WHISPER), language="es").options["language"] == "es"
     with pytest.raises(UserError, match=r"does not know the language 'xx'; it has .*, es, "):
-        require(WHISPER, "xx")
+        kind_of(WHISPER, "xx")
 
 
 def test_decoding_resumes_and_does_not_depend_on_nj(speech, tmp_path, monkeypatch):
@@ -133,4 +133,4 @@ def test_a_folder_without_a_recogniser_is_refused_in_one_line(tmp_path, config, 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(UserError, match="needs the 'hf' extra"):
-        require(WHISPER)
+        kind_of(WHISPER)

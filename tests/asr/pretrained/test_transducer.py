@@ -2,7 +2,7 @@ import pytest
 import torch
 import transformers
 
-from steps_py.asr.pretrained.model import require
+from steps_py.asr.pretrained.model import kind_of
 from steps_py.asr.pretrained.transducer import greedy_tokens
 
 BLANK = 11
@@ -46,7 +46,7 @@ def test_the_search_is_the_papers(kind, tmp_path):
         lengths.add(len(tokens))
     assert len(lengths) > 1
     model.config.save_pretrained(tmp_path)
-    require(str(tmp_path))
+    kind_of(str(tmp_path))
 
 
 def test_a_model_that_never_moves_on_is_moved_on():

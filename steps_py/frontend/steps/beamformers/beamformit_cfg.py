@@ -42,9 +42,8 @@ def read_cfg(path: Path, settings: Collection[str]) -> dict[str, object]:
             raise UserError(f"{where}: '{key}' is set twice")
         if key in _MUST_BE_OFF:
             if value != "0":
-                raise UserError(
-                    f"{where}: {key} must be 0, not '{value}': {_MUST_BE_OFF[key]} is not supported"
-                )
+                feature = _MUST_BE_OFF[key]
+                raise UserError(f"{where}: {key} must be 0, not '{value}': {feature} is not supported")
         elif key in settings:
             values[key] = value
         elif key not in _HARMLESS:

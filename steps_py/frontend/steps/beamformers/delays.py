@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -118,9 +119,8 @@ class Steered(ChecksChannels, RemovesOffset, AnalysingStep):
 
     def check(self, source: Source) -> None:
         if not self.do_compute_reference and self.reference_channel >= source.channels:
-            raise UserError(
-                f"reference_channel is {self.reference_channel}, but the last is {source.channels - 1}"
-            )
+            last = source.channels - 1
+            raise UserError(f"reference_channel is {self.reference_channel}, but the last is {last}")
         if not 2 <= self.sizes(source.rate)[2] < 2**15:
             raise UserError(f"delays_margin must come to between 2 and 32767 samples at {source.rate} Hz")
 
@@ -168,9 +168,8 @@ class Steered(ChecksChannels, RemovesOffset, AnalysingStep):
         """`span`, cut wherever a channel fails or recovers, with the usable channels of each part."""
         tiling = Tiling(span.size, _CHECKED_SECONDS * source.rate)
         tiles = [tiling.tile(n).widen(-span.start, span.start) for n in range(tiling.count)]
-        usable = in_pieces(
-            lambda n: self.usable_channels(source, tiles[n.start], context), len(tiles), 1, context
-        )
+        check = partial(self.usable_channels, source, context=context)
+        usable = in_pieces(lambda one: check(tiles[one.start]), len(tiles), 1, context)
         stretches = []
         for channels, run in groupby(range(len(tiles)), usable.__getitem__):
             numbers = list(run)

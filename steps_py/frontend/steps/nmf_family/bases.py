@@ -50,9 +50,7 @@ class Bases:
             with path.open("rb") as file:
                 stored = np.lib.npyio.NpzFile(file)
                 if stored["format"] != FORMAT:
-                    raise UserError(
-                        f"{path}: bases of format {stored['format']}; this version reads {FORMAT}"
-                    )
+                    raise UserError(f"{path}: bases of format {stored['format']}, and only {FORMAT} is known")
                 bases = cls(stored["bases"].astype(np.float32), int(stored["rate"]), int(stored["size"]))
         except (OSError, BadZipFile, KeyError, TypeError, ValueError):
             raise UserError(f"{path}: not a file of bases; make one with `chime5 learn-bases`") from None
@@ -88,11 +86,8 @@ class Learning(NmfSpectra):
         """From the first channel of each source. All have the same rate."""
         rate = sources[0].rate
         size = to_samples(_PIECE_SECONDS, rate)
-        pieces = [
-            (source, Span(start, min(start + size, source.length)))
-            for source in sources
-            for start in range(0, source.length, size)
-        ]
+        starts = [(source, start) for source in sources for start in range(0, source.length, size)]
+        pieces = [(source, Span(start, min(start + size, source.length))) for source, start in starts]
         share = min(1, self.most_s * rate / sum(source.length for source in sources))
         chosen = np.linspace(0, len(pieces), max(1, round(share * len(pieces))), endpoint=False)
         V, scale = nmf.normalise(np.hstack([self._magnitudes(*pieces[int(n)]) for n in chosen]))
