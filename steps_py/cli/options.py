@@ -23,6 +23,4 @@ settings = click.option(
 channels = click.option("--channels", metavar="1,3-6", help="The microphones to use, counted from 1.")
 nj = click.option("--nj", type=click.IntRange(1), metavar="K", help="Jobs at a time.  [default: all cores]")
 shard = click.option("--shard", callback=_shard, metavar="J/N", help="Enhance only the Jth of N shares.")
-workdir = click.option(
-    "--workdir", type=PATH, default=Path(), metavar="DIR", help="Where data/ and exp/ go.  [default: here]"
-)
+workdir = click.option("--workdir", type=PATH, default=".", metavar="DIR", help="Holds data/ and exp/.")

@@ -9,7 +9,6 @@ from itertools import chain
 from steps_py.core.audio import Recording, Span
 from steps_py.core.devices import split_channel
 from steps_py.corpus.model import Corpus
-from steps_py.frontend.faulty_channels import profile
 
 _CHIME4_FILE = re.compile(r"[FM]\d\d_\w{8}_(BUS|CAF|PED|STR|BTH)\.CH0")
 _LISTENED_TO, _SECONDS = 5, 60
@@ -17,6 +16,8 @@ _SWING_DB = 2.0  # reverberation and noise fill the pauses of a distant micropho
 
 
 def _sounds_close(audio: Recording) -> bool:
+    from steps_py.frontend.faulty_channels import profile
+
     half = _SECONDS * audio.rate // 2
     heard = profile(audio, Span(audio.length // 2 - half, audio.length // 2 + half))
     return heard.energy.size > 0 and bool(heard.swing[0] > heard.swing[1:].max() + _SWING_DB)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -87,11 +87,16 @@ def _numbered(name: str, part: int) -> str:
     return name.replace(".ENH", f".ENH{part}")
 
 
+@lru_cache(maxsize=4)
+def _test_cuts(run: Experiment, set_name: str, worn: bool) -> list[tuple[Cut, int]]:
+    select = partial(worn_cuts, test=True) if worn else reference_cuts
+    return [(cut, 0) for session in run.corpus.sets[set_name] for cut in select(session)]
+
+
 def evaluation_set(run: Experiment, set_name: str, frontend: str) -> DataSet:
     """Every segment, on its talker's own microphone or on its reference array."""
     name, stage = f"{set_name}_{frontend}", "prepare" if frontend in (WORN, "raw") else "enhance"
-    select = partial(worn_cuts, test=True) if frontend == WORN else reference_cuts
-    picks = cache(lambda: [(cut, 0) for session in run.corpus.sets[set_name] for cut in select(session)])
+    picks = partial(_test_cuts, run, set_name, frontend == WORN)
     chain = run.catalogue.chain(frontend) if frontend != WORN else None
     audio = EnhancedSet(run, stage, name, chain, set_name, picks) if chain else None
     return DataSet(run, stage, name, set_name, [(picks, audio)])

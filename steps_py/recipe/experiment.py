@@ -44,7 +44,7 @@ def _named(source: Path | None, space: Workspace) -> "NamedCorpus | None":
     return NamedCorpus.parse(str(source), space.data / "downloads")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Experiment:
     recipe: Recipe
     catalogue: Catalogue

@@ -68,6 +68,8 @@ def corpus(run: Experiment) -> None:
 
 def make(stage: str, run: Experiment) -> None:
     """Provide every target of a stage."""
+    if stage in ("gmm", "tdnn", "retrain") and all(m.stage != stage for m in run.recipe.declared.values()):
+        return
     pipeline = Pipeline(run)
     if run.shard is not None:
         for audio in pipeline.audio:
@@ -105,7 +107,7 @@ def score(run: Experiment) -> None:
 
     retrained = {name: model.retrains for name, model in run.models.items() if model.retrains}
     decodes = (decoded(*decoding) for decoding in pipeline.decodings)
-    publish(decodes, run.space.exp, run.description, run.recipe.scoring, retrained)
+    publish(decodes, run.space.exp, run.description, run.recipe.scoring, retrained, run.runner.local)
 
 
 BEFORE_THE_CORPUS = ("begin", "recogniser")

@@ -10,8 +10,9 @@ import soundfile
 from PIL import Image
 
 from steps_py.core.audio import Samples
+from steps_py.core.jobs import Runner
 from steps_py.core.segment import Segment
-from steps_py.core.utterances import RATE
+from steps_py.core.utterances import RATE, Utterance, audio_key
 from steps_py.dsp.stft import Stft
 from steps_py.scoring.results import System
 from steps_py.scoring.wer import Counts, Scored, align
@@ -57,14 +58,13 @@ def _audio(samples: Samples) -> str:
     return _address("audio/mpeg", file)
 
 
-def _take(system: System, scored: Scored) -> Take:
-    samples = system.audio[scored.reference.id].read()[:LONGEST]
+def _media(utterance: Utterance) -> tuple[str, str]:
+    samples = utterance.read()[:LONGEST]
     samples = samples * np.float32(0.7 / max(np.abs(samples).max(initial=0), 1e-6))
-    words = align(scored.reference.words, scored.hypothesis, system.norm)
-    return Take(system.frontend, scored.counts, words, _spectrogram(samples), _audio(samples))
+    return _spectrogram(samples), _audio(samples)
 
 
-def examples(systems: Sequence[System], count: int) -> list[Example]:
+def examples(systems: Sequence[System], count: int, runner: Runner) -> list[Example]:
     """Spread from least to most overlapped. How well an utterance was recognised plays no part."""
     heard = [{u.reference.id: u for u in s.utterances if u.reference.id in s.audio} for s in systems]
     common = [u for id, u in heard[0].items() if u.counts.words and all(id in others for others in heard)]
@@ -73,5 +73,13 @@ def examples(systems: Sequence[System], count: int) -> list[Example]:
     pool.sort(key=lambda segment: (segment.overlap, segment.id))
     count = min(count, len(pool))
     chosen = [pool[(2 * n + 1) * len(pool) // (2 * count)] for n in range(count)]
+    clips = {audio_key([u]): u for u in (system.audio[said.id] for said in chosen for system in systems)}
+    media = dict(zip(clips, runner.map(_media, list(clips.values())), strict=True))
+
+    def take(system: System, scored: Scored) -> Take:
+        said = scored.reference
+        words, clip = align(said.words, scored.hypothesis, system.norm), system.audio[said.id]
+        return Take(system.frontend, scored.counts, words, *media[audio_key([clip])])
+
     pairs = list(zip(systems, heard, strict=True))
-    return [Example(said, [_take(system, scored[said.id]) for system, scored in pairs]) for said in chosen]
+    return [Example(said, [take(system, scored[said.id]) for system, scored in pairs]) for said in chosen]

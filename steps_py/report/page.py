@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from steps_py.core.jobs import Runner
 from steps_py.report.chart import PLOT, cost_chart
 from steps_py.report.examples import examples
 from steps_py.report.tables import METHOD, Table
@@ -28,6 +29,7 @@ def render(
     published: Sequence[Table],
     splits: Sequence[Table],
     example_count: int,
+    runner: Runner,
 ) -> str:
     groups: dict[tuple[str, str], list[System]] = defaultdict(list)
     for row in rows:
@@ -49,5 +51,5 @@ def render(
         splits=splits,
         charts=[chart for chart in map(cost_chart, groups.values()) if chart],
         heard=heard,
-        examples=examples(heard, example_count) if heard else [],
+        examples=examples(heard, example_count, runner) if heard else [],
     )

@@ -15,6 +15,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from steps_py.core.files import write_results
+from steps_py.core.jobs import Runner
 from steps_py.report.page import render
 from steps_py.report.published import published_tables
 from steps_py.report.settings import ScoringSettings
@@ -62,6 +63,7 @@ def publish(
     corpus: str,
     settings: ScoringSettings,
     retrained_from: Mapping[str, str] | None = None,
+    runner: Runner | None = None,
 ) -> list[dict[str, Any]]:
     """Score `decodes` (dev first), write the three files into `exp`, and return the rows of results.json.
 
@@ -80,7 +82,7 @@ def publish(
     files = {
         "results.json": json.dumps(records, indent=1) + "\n",
         "RESULTS.md": "\n".join(sections),
-        "report.html": render(rows, corpus, overall, paper, splits, settings.examples),
+        "report.html": render(rows, corpus, overall, paper, splits, settings.examples, runner or Runner()),
     }
     write_results(exp, {name: text.encode() for name, text in files.items()})
     show(paper + overall)

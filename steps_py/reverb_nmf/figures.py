@@ -93,9 +93,8 @@ def _spectrograms(step: Factorising, signals: list[Samples], where: str) -> Figu
     for axes, title, samples in zip(grid.flat, _PANELS, signals, strict=True):
         V, extent = _magnitudes(step, samples), (0, len(samples) / RATE, 0, RATE / 2000)
         level = _decibels(V / np.sqrt((V**2).mean()))
-        image = axes.imshow(
-            level, "magma", aspect="auto", vmin=20 - _RANGE_DB, vmax=20, origin="lower", extent=extent
-        )
+        limits: dict[str, Any] = {"vmin": 20 - _RANGE_DB, "vmax": 20, "extent": extent}
+        image = axes.imshow(level, "magma", aspect="auto", origin="lower", **limits)
         axes.set_title(title, loc="left")
     figure.colorbar(image, ax=grid, label="dB, against the mean power")
     figure.supxlabel("time (s)")
