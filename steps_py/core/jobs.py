@@ -46,10 +46,10 @@ def _run_job(function: Callable[[T], R], item: T, label: str, log: Path | None) 
 
 
 def progress_bar(**options: Any) -> tqdm:
-    """On a terminal it moves all the time, and in a log file every half minute."""
+    """A bar on a terminal. In a log file it is a line every half minute."""
     tqdm.monitor_interval = 0  # that would start a thread, and this process forks
-    seconds = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(mininterval=seconds, delay=seconds, miniters=1, leave=False, **options)
+    seconds, line = (0.2, None) if sys.stderr.isatty() else (30, "{desc}: {n_fmt} of {total_fmt} {unit}\n")
+    return tqdm(mininterval=seconds, delay=seconds, miniters=1, leave=bool(line), bar_format=line, **options)
 
 
 @contextmanager
@@ -156,7 +156,7 @@ class Runner:
             for n, item in enumerate(items, 1)
         ]
         nj = min(self.nj, len(jobs))
-        bar = progress_bar(desc=label, total=len(jobs), unit="job", disable=not label)
+        bar = progress_bar(desc=label, total=len(jobs), unit="jobs", disable=not label)
         with bar, threadpool_limits(1):
             if jobs and not self.is_local:
                 from steps_py.core.slurm import run_array

@@ -7,16 +7,16 @@ import os
 import re
 import time
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import xxhash
 
-log = logging.getLogger(__name__)
-
 _SETTLED_SECONDS = 2
 """A file that changed more recently could change again within one tick of its file system's clock."""
 _LARGE_BYTES = 2**28
+_say_once = cache(logging.getLogger(__name__).info)
 _remembered: dict[str, str] = {}
 _memory_file: Path | None = None
 
@@ -45,7 +45,7 @@ def content(path: Path) -> str:
     if (name := xxhash.xxh3_128_hexdigest(os.fsencode(state))) in _remembered:
         return _remembered[name]
     if _memory_file and status.st_size > _LARGE_BYTES:
-        log.info("Hashing %s (once)", path)
+        _say_once("Reading the files of %s, to know them by their content (once)", path.parent)
     is_settled, found = time.time() - status.st_ctime > _SETTLED_SECONDS, hash_file(path)
     if is_settled:
         _remembered[name] = found

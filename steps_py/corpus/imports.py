@@ -73,13 +73,9 @@ class Imports:
 
 
 @cache
-def _scratch() -> TemporaryDirectory[str]:
+def scratch() -> TemporaryDirectory[str]:
+    """For the imports of a caller without a work folder. It lasts as long as the process."""
     return TemporaryDirectory(prefix="chime5-")
-
-
-def temporary_imports() -> Imports:
-    """For a caller without a work folder. They last as long as the process."""
-    return Imports(Path(_scratch().name))
 
 
 def files_behind(source: str) -> list[Path]:

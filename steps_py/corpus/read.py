@@ -13,7 +13,7 @@ from steps_py.corpus.close_talk import leave_out_close_talk
 from steps_py.corpus.folder import TRANSCRIPTS, read_folder
 from steps_py.corpus.from_kaldi import data_dirs, list_data_dirs
 from steps_py.corpus.from_lhotse import list_manifests
-from steps_py.corpus.imports import Imports, temporary_imports
+from steps_py.corpus.imports import Imports, scratch
 from steps_py.corpus.lhotse_files import is_manifest, with_partners
 from steps_py.corpus.model import SETS, Corpus
 
@@ -73,7 +73,7 @@ def _read(path: Path, imports: Imports) -> Corpus:
 def read_corpus(path: Path, imports: Imports | None = None) -> Corpus:
     if not path.exists():
         raise UserError(f"{path}: no such folder")
-    corpus = _read(path, imports or temporary_imports())
+    corpus = _read(path, imports or Imports(Path(scratch().name)))
     leave_out_close_talk(corpus)
     if absent := [name for name in SETS if name not in corpus.sets]:
         if len(absent) == len(SETS):

@@ -92,11 +92,9 @@ class Enhanced(StepOutput):
         blocks = self.analyses.tile(index)
         return Span(self.block_span(blocks.start).start, self.block_span(blocks.stop - 1).stop)
 
-    def block_path(self, block: int) -> Path:
-        return self.cache / "+".join(self.history) / self.key / f"{block}.npy"
-
-    def analysis_path(self, index: int) -> Path:
-        return self.block_path(0).with_name(f"analysis-{index}.npz")
+    @cached_property
+    def folder(self) -> Path:
+        return self.cache / "+".join(link.name for link in self.links) / self.key
 
     def jobs(self, span: Span) -> Iterator[Job]:
         def reads(made: Span) -> list[tuple[Source, Span]]:
@@ -105,13 +103,14 @@ class Enhanced(StepOutput):
         for block in self.blocks_for(span):
             made, index = self.block_span(block), self.analyses.index(block)
             process = partial(self.make_block, block)
-            yield Job(self.block_path(block), process, reads(made), self.channels * made.size)
+            yield Job(self.folder / f"{block}.npy", process, reads(made), self.channels * made.size)
             if isinstance(self.step, AnalysingStep):
                 analyse = partial(self.make_analysis, index)
-                yield Job(self.analysis_path(index), analyse, reads(self.analysis_span(index)))
+                yield Job(self.folder / f"analysis-{index}.npz", analyse, reads(self.analysis_span(index)))
 
     def analysis(self, index: int) -> Analysis:
-        return _load_analysis(self.analysis_path(index)) if isinstance(self.step, AnalysingStep) else {}
+        analyses = isinstance(self.step, AnalysingStep)
+        return _load_analysis(self.folder / f"analysis-{index}.npz") if analyses else {}
 
     def make_analysis(self, index: int, context: Context) -> Analysis:
         assert isinstance(self.step, AnalysingStep)
@@ -139,7 +138,7 @@ class Enhanced(StepOutput):
         for block in self.blocks_for(span):
             held = self.block_span(block)
             common = held.clip(span)
-            samples = np.load(self.block_path(block), mmap_mode="r")
+            samples = np.load(self.folder / f"{block}.npy", mmap_mode="r")
             out[:, common.within(span)] += samples[:, common.within(held)]
         return out
 

@@ -61,6 +61,8 @@ class Engine:
     logs: Path | None = None
     scratch: Path | None = None
     """Without a cache, a temporary one is made in this folder; by default in the system's."""
+    warns: bool = True
+    """Whether the steps' notes on their fallbacks are logged."""
 
     @contextmanager
     def run(self, chain: Chain, requests: Iterable[Request]) -> Iterator[Result]:
@@ -75,7 +77,7 @@ class Engine:
                 for facts in self._run_round(link, jobs.values(), is_analysis=not is_samples):
                     cpu_seconds += facts["cpu_seconds"]
                     notes |= {(link.name, note) for note in facts["notes"]}
-            for name, note in sorted(notes):
+            for name, note in sorted(notes) if self.warns else ():
                 log.warning("%s: %s", name, note)
             yield Result(outputs, cpu_seconds)
 
@@ -114,10 +116,6 @@ class Plan:
     rounds: dict[tuple[int, bool], dict[Path, Job]] = field(default_factory=lambda: defaultdict(dict))
     """By the step's place in its chain, and whether they give samples. A round's jobs are independent."""
 
-    @property
-    def cache_bytes(self) -> int:
-        return sum(4 * job.samples for jobs in self.rounds.values() for job in jobs.values())
-
     def add(self, chain: Chain, request: Request) -> dict[str, Source]:
         """Return the outputs that the request will have once the jobs have run."""
         array, links = next(iter(request.arrays)), chain.links
@@ -140,7 +138,7 @@ class Plan:
         _check(links[n], inputs[array], array)
         signals: dict[str, Separated] = {}
         for group in step.plan(inputs, array, request.turns):
-            signals |= Separated.of_group(links[n], inputs, group, self.cache, _names(links[: n + 1]))
+            signals |= Separated.of_group(links[: n + 1], inputs, group, self.cache)
         wanted = signals if request.wanted is None else request.wanted
         return {turn: self._apply(links, n + 1, turn, signals[turn]) for turn in wanted}
 
@@ -148,7 +146,7 @@ class Plan:
         """`source` through the block steps `links[first:]`."""
         for n in range(first, len(links)):
             _check(links[n], source, name)
-            source = Enhanced(links[n], source, self.cache, _names(links[: n + 1]))
+            source = Enhanced(links[: n + 1], source, self.cache)
         return source
 
     def _need(self, source: Source, span: Span) -> None:
@@ -157,14 +155,10 @@ class Plan:
         if not isinstance(source, StepOutput):
             return
         for job in source.jobs(span):
-            if job.path not in (jobs := self.rounds[len(source.history), job.samples > 0]):
+            if job.path not in (jobs := self.rounds[len(source.links), job.samples > 0]):
                 jobs[job.path] = job
                 for read in job.reads:
                     self._need(*read)
-
-
-def _names(links: Sequence[Link]) -> tuple[str, ...]:
-    return tuple(link.name for link in links)
 
 
 def _check(link: Link, source: Source, name: str) -> None:

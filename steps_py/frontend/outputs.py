@@ -26,13 +26,16 @@ class Job:
 
 @dataclass(frozen=True)
 class StepOutput(ABC):
-    """The output of `link` on `source`. A span can be read once its jobs have run."""
+    """The output of a step on `source`. A span can be read once its jobs have run."""
 
-    link: Link
+    links: Sequence[Link]
+    """The chain so far. The last is the step whose output this is."""
     source: Source
     cache: Path
-    history: tuple[str, ...]
-    """The names of the steps so far, this one included."""
+
+    @property
+    def link(self) -> Link:
+        return self.links[-1]
 
     @property
     def rate(self) -> int:

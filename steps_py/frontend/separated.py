@@ -1,9 +1,10 @@
 """A separator's output for one utterance, as a `Source` whose clock starts with that utterance."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -28,12 +29,12 @@ class Separated(StepOutput):
 
     @classmethod
     def of_group(
-        cls, link: Link, arrays: Mapping[str, Source], group: Group, root: Path, history: tuple[str, ...]
-    ) -> dict[str, "Separated"]:
+        cls, links: Sequence[Link], arrays: Mapping[str, Source], group: Group, cache: Path
+    ) -> dict[str, Self]:
         """By turn id."""
-        key = digest(link.key, {name: arrays[name].key for name in group.reach})
-        path = root / "+".join(history) / key / f"{digest(group)}.npz"
-        shared = partial(cls, link, arrays[group.array], root, history, arrays, group, path)
+        key = digest(links[-1].key, {name: arrays[name].key for name in group.reach})
+        path = cache / "+".join(link.name for link in links) / key / f"{digest(group)}.npz"
+        shared = partial(cls, links, arrays[group.array], cache, arrays, group, path)
         return {name: shared(n) for n, name in enumerate(group.targets)}
 
     @cached_property

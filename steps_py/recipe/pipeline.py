@@ -1,7 +1,6 @@
 """All the targets of a run, from the data dirs to the decodes, and what each is made from."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,6 @@ from steps_py.asr.recogniser import Recogniser
 from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.keys import digest
 from steps_py.corpus import manifests
-from steps_py.corpus.model import Session
 from steps_py.recipe import upgrade
 from steps_py.recipe.datasets import DataSet, evaluation_set, training_devices, training_mix
 from steps_py.recipe.experiment import WORN, Experiment
@@ -76,13 +74,16 @@ class Pipeline:
 
     def _declare_lang(self) -> FolderArtefact:
         self.run.require_training()
-        sets = self.run.corpus.sets
-        lang = declare_lang(_texts(sets["train"]), self.run.recipe.kaldi, self.lang.path)
+        texts = {
+            name: [training_text(segment.words) for session in sessions for segment in session.transcript]
+            for name, sessions in self.run.corpus.sets.items()
+        }
+        lang = declare_lang(texts["train"], self.run.recipe.kaldi, self.lang.path)
 
         def make() -> None:
             lang.make()
-            if "dev" in sets:
-                fit = evaluate(lang.path, _texts(sets["dev"]))
+            if "dev" in texts:
+                fit = evaluate(lang.path, texts["dev"])
                 print(f"dev: {fit.unknown:,} of {fit.words:,} words unknown, perplexity {fit.perplexity:.1f}")
 
         return replace(lang, make=make)
@@ -111,7 +112,3 @@ class Pipeline:
 
         inputs = [*test.inputs, *([self.models[model]] if model in self.models else [])]
         return Decoding(model, frontend, test, Target("decode", folder / "best", declare, inputs))
-
-
-def _texts(sessions: Iterable[Session]) -> list[str]:
-    return [training_text(segment.words) for session in sessions for segment in session.transcript]

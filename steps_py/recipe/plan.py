@@ -4,7 +4,11 @@ import logging
 import shutil
 import textwrap
 from collections import defaultdict
+from dataclasses import replace
 
+import numpy as np
+
+from steps_py.core.audio import ArraySource, Source
 from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, write_text
 from steps_py.core.utterances import RATE
@@ -82,9 +86,15 @@ def describe_work(pipeline: Pipeline) -> None:
     wrapper = textwrap.TextWrapper(110, subsequent_indent="    ", break_on_hyphens=False)
     print(*(wrapper.fill(f"{heading}: {' '.join(names)}") for heading, names in lines.items()), sep="\n")
     new = {target for target in targets if not target.is_reusable}
-    if any(target.path.exists() for target in new):
+    if any(target.path.exists() and target.path.parent != run.space.data for target in new):
         print("earlier models, audio and decodes are kept beside the new ones; `chime5 cache` lists them")
     _describe_disk(pipeline, new)
+
+
+def _shape_of(audio: Source) -> Source:
+    """Silence of the same shape, to plan with. Making the real audio's key would read the whole corpus."""
+    silence = np.broadcast_to(np.float32(0), (audio.channels, audio.length))
+    return ArraySource(silence, audio.rate, key=audio.channel_name(0))
 
 
 def _describe_disk(pipeline: Pipeline, new: set[Target]) -> None:
@@ -93,15 +103,17 @@ def _describe_disk(pipeline: Pipeline, new: set[Target]) -> None:
     for audio in (audio for audio in pipeline.audio if audio.target in new):
         exported += 2 * RATE * sum(cut.seconds for cut in audio.cuts) * bool(audio.files)
         for request in audio.requests.values():
-            plan.add(audio.chain, request)
+            shapes = {name: _shape_of(source) for name, source in request.arrays.items()}
+            plan.add(audio.chain, replace(request, arrays=shapes))
     for name in (name for name, target in pipeline.models.items() if target in new):
         model, tdnn_bytes = run.models[name], _TDNN_BYTES * len(run.recipe.kaldi.tdnn.speeds)
         kaldi += pipeline.mixes[model.mix].seconds * (tdnn_bytes if model.kind == "tdnn" else _GMM_BYTES)
     for test in (decoding.test for decoding in pipeline.decodings if decoding.target in new):
         kaldi += _DECODE_BYTES * test.seconds * (not run.pretrained)
-    total, free = plan.cache_bytes + exported + kaldi, shutil.disk_usage(run.space.exp).free
+    cached = sum(4 * job.samples for jobs in plan.rounds.values() for job in jobs.values())
+    total, free = cached + exported + kaldi, shutil.disk_usage(run.space.exp).free
     print(
-        f"disk: about {gigabytes(total)} (cache {gigabytes(plan.cache_bytes)}, audio {gigabytes(exported)},"
+        f"disk: about {gigabytes(total)} (cache {gigabytes(cached)}, audio {gigabytes(exported)},"
         f" Kaldi {gigabytes(kaldi)}); {gigabytes(free)} is free"
     )
     if total > free:

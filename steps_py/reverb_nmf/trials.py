@@ -30,7 +30,7 @@ MEASURES = ("CD", "SRMR")
 def enhance(step: Factorising, samples: Samples) -> Samples:
     name = type(step).__name__.lower()
     chain, source = Chain(name, (Link.of(name, step),)), ArraySource(samples[None], RATE)
-    with Engine().run(chain, [Request({name: source})]) as result:
+    with Engine(warns=False).run(chain, [Request({name: source})]) as result:
         return result.outputs[0][name].read(Span(0, len(samples)))[0]
 
 

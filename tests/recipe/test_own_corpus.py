@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from benchmarks.standin import write_sparse_wav
 from steps_py.asr.pretrained import decode
 from steps_py.cli.main import group
+from steps_py.core import keys
 from steps_py.core.errors import UserError
 from steps_py.recipe import experiment
 
@@ -116,3 +117,8 @@ def test_stage_0_is_brief_and_its_file_has_every_session(run, tmp_path):
     assert "dev: 30 utterances, 60 scored words (english), in 30 sessions" in printed
     assert "U01: talk00.wav (2 channels)" in printed and "talk29" not in printed
     assert "U01: talk29.wav (2 channels)" in (tmp_path / "exp/corpus.txt").read_text()
+
+
+def test_stage_0_hashes_no_audio_before_any_is_enhanced(run, talk, monkeypatch):
+    monkeypatch.delattr(keys, "hash_file")
+    assert "stage 2 makes in exp/audio: dev_wpe dev_gss" in run("--frontends=wpe,gss", last="corpus")
