@@ -88,7 +88,7 @@ class FolderArtefact(Artefact):
     parts: Sequence["FolderArtefact"] = ()
     """Folders that are built first, and that come back together with this one."""
     needs: Collection[str] = ()
-    """Files in it, relative to it, without which it is made again."""
+    """Files in it, relative to it. If one is missing or empty, the folder is made again."""
     keep: bool = True
     """False for what is quick to make: a version of another key is then kept only if the user changed it."""
     share: bool = False
@@ -129,7 +129,8 @@ class FolderArtefact(Artefact):
         return (self.make() or {}) | {"files": {name: hash_file(path) for name, path in files_in(self.path)}}
 
     def _is_finished_in(self, folder: Path) -> bool:
-        return finished_key(folder) == self.key and all((folder / name).exists() for name in self.needs)
+        needed = (folder / name for name in self.needs)
+        return finished_key(folder) == self.key and all(p.exists() and p.stat().st_size for p in needed)
 
     def _places(self) -> Iterator[Path]:
         names = self.path.name, set_aside_as(self.path, self.key).name

@@ -28,16 +28,8 @@ FILE_DELAY = 75
 """Seconds that a finished task's files may take to show here. NFS remembers "no such file" for up to 60."""
 OUTAGE = 600
 """Seconds for which the controller may fail to answer."""
-_FAILED = {
-    "BOOT_FAIL",
-    "CANCELLED",
-    "DEADLINE",
-    "FAILED",
-    "NODE_FAIL",
-    "OUT_OF_MEMORY",
-    "PREEMPTED",
-    "TIMEOUT",
-}
+_FAILED = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"}
+_FAILED |= {"OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 
 
 def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | UserError]:

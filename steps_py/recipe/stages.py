@@ -68,8 +68,10 @@ def corpus(run: Experiment) -> None:
 
 def make(stage: str, run: Experiment) -> None:
     """Provide every target of a stage."""
-    if stage in ("gmm", "tdnn", "retrain") and all(m.stage != stage for m in run.recipe.declared.values()):
-        return
+    if stage in ("gmm", "tdnn", "retrain"):
+        if all(model.stage != stage for model in run.recipe.declared.values()):
+            return  # without reading the corpus
+        run.require_training()
     pipeline = Pipeline(run)
     if run.shard is not None:
         for audio in pipeline.audio:

@@ -1,5 +1,6 @@
 import os
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -82,9 +83,10 @@ def test_a_folder_of_the_users_is_never_touched(declare, tmp_path):
 
 def test_a_folder_that_lost_a_needed_file_is_made_again(declare, made, tmp_path):
     declare("a", needs=["text"]).build()
-    (tmp_path / "one/out/text").unlink()
-    declare("a", needs=["text"]).build()
-    assert made == ["a", "a"]
+    for lose in (Path.unlink, lambda path: path.write_text("")):
+        lose(tmp_path / "one/out/text")
+        declare("a", needs=["text"]).build()
+    assert made == ["a"] * 3
 
 
 def test_a_file_is_done_only_while_it_is_whole_and_of_its_key(tmp_path, made):

@@ -202,7 +202,8 @@ def test_shards_fill_the_cache_from_which_a_plain_run_gives_the_same_audio(finis
     assert "cache" not in {path.parts[1] for path in changed(work, "--corpus", dev_only, "--stop-stage", 2)}
     files = [path.relative_to(work) for path in (work / "exp/audio").rglob("*.wav")]
     assert files and all((work / path).read_bytes() == (finished[0] / path).read_bytes() for path in files)
-    assert "no training set" in run(work, "--corpus", dev_only, fails=True)
+    for stage in (3, 4, 6, 8):
+        assert "no training set" in run(work, "--corpus", dev_only, "--stage", stage, fails=True)
 
 
 def test_a_pretrained_recogniser_needs_no_training_set(dev_only, tmp_path):

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from steps_py.core.jobs import Runner
 from steps_py.report.chart import PLOT, cost_chart
 from steps_py.report.examples import examples
 from steps_py.report.publish import publish
@@ -75,9 +76,11 @@ def test_the_report_works_offline_in_a_browser(decoded, inspect, tmp_path):
 
 def test_examples_span_the_overlap_and_ignore_the_errors(decoded):
     good, bad = score_systems([decoded("a", lambda n: 0), decoded("b", lambda n: n % 5)])
-    chosen = [example.reference for example in examples([good], 4)]
+    chosen = [example.reference for example in examples([good], 4, Runner())]
     assert [reference.overlap for reference in chosen] == [0, 0.2, 0.5, 1]
-    assert [example.reference.id for example in examples([bad], 4)] == [reference.id for reference in chosen]
+    assert [example.reference.id for example in examples([bad], 4, Runner())] == [
+        reference.id for reference in chosen
+    ]
 
 
 def test_crowded_labels_stay_apart_and_inside_the_chart(decoded):

@@ -104,7 +104,9 @@ class KaldiRecogniser(Recogniser):
         key, lattices = digest(model.key, features.key, searches), folder / "lattices"
         part = FolderArtefact(lattices, partial(self._lattices, features, lattices, runner), key, share=True)
         search = partial(self._best_paths, features, lattices, folder / "best", runner)
-        return FolderArtefact(folder / "best", search, digest(key, self.weights), [part], share=True)
+        return FolderArtefact(
+            folder / "best", search, digest(key, self.weights), [part], [HYPOTHESES], share=True
+        )
 
     def _lattices(self, features: Features, folder: Path, runner: Runner) -> None:
         log.info("Decoding %s with %s", folder.parent.name, folder.parents[1].name)

@@ -58,7 +58,7 @@ class PretrainedRecogniser(Recogniser):
         files = {path.name: content(path) for path in Path(self.name).glob("*") if path.is_file()}
         key = digest(VERSION, files or self.name, self.language, self.device, audio_key(utterances))
         make = partial(self._decode, utterances, folder / "best", runner.on(self.device))
-        return FolderArtefact(folder / "best", make, key, share=True)
+        return FolderArtefact(folder / "best", make, key, needs=[HYPOTHESES], share=True)
 
     def _decode(self, utterances: Sequence[Utterance], folder: Path, runner: Runner) -> None:
         log.info("Decoding %s with %s", folder.parent.name, self.name)
