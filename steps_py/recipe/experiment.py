@@ -73,7 +73,8 @@ class Experiment:
         remember_contents_in(space.exp / ".hashes")
         recipe, catalogue = load_recipe(config, lines, options)
         run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage)
-        if read and recipe.corpus and run.training_hours > FULL_SIZE_HOURS:
+        sessions = run.corpus.sets.get("train", []) if read and recipe.corpus else []
+        if sum(s.end - s.start for session in sessions for s in session.transcript) > 3600 * FULL_SIZE_HOURS:
             recipe, catalogue = load_recipe(config, lines, options, full_size=True)
             return replace(run, recipe=recipe, catalogue=catalogue)
         return run
@@ -103,11 +104,6 @@ class Experiment:
         if self.recipe.channels:
             sentences.append(f"Microphones used of each array: {', '.join(map(str, self.recipe.channels))}.")
         return " ".join(filter(None, sentences))
-
-    @property
-    def training_hours(self) -> float:
-        times = (s.time for session in self.corpus.sets.get("train", []) for s in session.transcript)
-        return sum(end - start for start, end in times) / 3600
 
     @property
     def trains(self) -> bool:

@@ -13,7 +13,7 @@ from steps_py.recipe.datasets import DataSet
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.pipeline import Pipeline, decode_folder
 from steps_py.recipe.plan import describe_corpus, describe_systems, describe_work, refuse_blank_transcripts
-from steps_py.recipe.target import STAGES, Target
+from steps_py.recipe.target import STAGES, Target, provide_all
 from steps_py.recipe.upgrade import upgrade_receipts
 
 LOCK_DESCRIPTOR = 9
@@ -78,9 +78,7 @@ def make(stage: str, run: Experiment) -> None:
             if audio.stage == stage and not audio.target.is_reusable:
                 audio.enhance_shard(run.shard)
         return
-    for target in pipeline.targets:
-        if target.stage == stage:
-            target.provide(stage)
+    provide_all([target for target in pipeline.targets if target.stage == stage], stage)
     if stage == "prepare":
         print(f"data dirs and lhotse manifests are in {run.space.data}")
     if stage == "enhance":
@@ -95,8 +93,7 @@ def score(run: Experiment) -> None:
     pipeline = Pipeline(run)
     if not pipeline.decodings:
         raise UserError("no model decodes any of these front ends")
-    for decoding in pipeline.decodings:
-        decoding.target.provide()
+    provide_all([decoding.target for decoding in pipeline.decodings], "score")
 
     def decoded(model: str, frontend: str, test: DataSet, target: Target) -> Decoded:
         sessions = run.corpus.sets[test.set]

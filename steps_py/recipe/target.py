@@ -47,3 +47,10 @@ class Target:
             is_stale = finished_key(self.path) is not None
             state = "was made with other options or inputs" if is_stale else "has not been made"
             raise UserError(f"{self.path} {state}: run from --stage {STAGES[self.stage]} ({self.stage})")
+
+
+def provide_all(targets: Sequence[Target], stage: str) -> None:
+    """What earlier stages make is checked first, so that a refusal names the first stage that has to run."""
+    earlier = {needed for target in targets for needed in target.inputs if needed.stage != stage}
+    for target in (*sorted(earlier, key=lambda target: (STAGES[target.stage], target.path)), *targets):
+        target.provide(stage)

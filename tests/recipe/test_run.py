@@ -111,6 +111,8 @@ def test_a_later_stage_refuses_missing_or_stale_work(finished, tmp_path):
     stale = run(finished[0], "--stage", 7, "--set", "wpe.taps=5", fails=True)
     assert "dev_wpe+beamformit was made with other options or inputs: run from --stage 2" in stale
     assert "--stage 4" in run(finished[0], "--stage", 7, "--set", "kaldi.gmm.beam=9", fails=True)
+    both = ["--set", "kaldi.gmm.beam=9", "--set", "wpe.taps=5"]
+    assert "--stage 2" in run(finished[0], "--stage", 8, *both, fails=True)
 
 
 @pytest.mark.parametrize(
