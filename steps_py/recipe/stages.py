@@ -71,7 +71,8 @@ def make(stage: str, run: Experiment) -> None:
     if stage in ("gmm", "tdnn", "retrain"):
         if all(model.stage != stage for model in run.recipe.declared.values()):
             return  # without reading the corpus
-        run.require_training()
+        if any(model.stage == stage for model in run.models.values()):
+            run.require_training()
     pipeline = Pipeline(run)
     if run.shard is not None:
         for audio in pipeline.audio:
