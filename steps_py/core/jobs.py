@@ -139,7 +139,7 @@ class Runner:
 
     def wait_for(self, paths: Sequence[Path]) -> None:
         """Files that jobs wrote on other machines can take a while to show on this one."""
-        if not self.is_local:
+        if paths and not self.is_local:
             from steps_py.core.slurm import wait_for_files
 
             wait_for_files(paths)

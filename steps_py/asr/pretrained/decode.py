@@ -57,11 +57,12 @@ class PretrainedRecogniser(Recogniser):
     ) -> FolderArtefact:
         files = {path.name: content(path) for path in Path(self.name).glob("*") if path.is_file()}
         key = digest(VERSION, files or self.name, self.language, self.device, audio_key(utterances))
-        make = partial(self._decode, utterances, folder / "best", runner.on(self.device))
+        make = partial(self._decode, utterances, folder / "best", runner)
         return FolderArtefact(folder / "best", make, key, needs=[HYPOTHESES], share=True)
 
     def _decode(self, utterances: Sequence[Utterance], folder: Path, runner: Runner) -> None:
         log.info("Decoding %s with %s", folder.parent.name, self.name)
+        runner = runner.on(self.device)
         groups = {folder / f"hyp.{n}.json": group for n, group in enumerate(_groups(utterances), 1)}
         if runner.is_local and not runner.on_gpus:
             _load(self.name, self.device, self.language)  # once: workers and later front ends then share it
