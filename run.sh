@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 
 # shellcheck source=local/options.sh
-. "$root/local/options.sh" # sets workdir and options, and defines `due`; local/stages.txt has the stages
+. "$root/local/options.sh" # gives workdir, options, stop_stage, `due` and `stage_number`
 "$root/local/setup.sh"
 # shellcheck source=path.sh
 . "$root/path.sh"

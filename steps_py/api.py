@@ -24,7 +24,8 @@ def enhance(
     `settings` is laid out like a config file: `{"wpe": {"taps": 12}, "device": "cuda"}`.
     The result is float32 (channels, N), with one channel after a beamformer.
     """
-    (chain, engine), source = _prepare(frontend, settings), _source(samples, rate)
+    chain, engine = _prepare(frontend, settings)
+    source = _source(samples, rate)
     if chain.separates:
         raise UserError(f"{frontend} needs to know who speaks when: call separate()")
     with engine.run(chain, [Request({"samples": source})]) as result:
@@ -39,7 +40,8 @@ def separate(
     settings: Mapping[str, Any] | None = None,
 ) -> list[Samples]:
     """One float32 signal (N,) for each turn (speaker, start, end), with times in seconds."""
-    (chain, engine), source = _prepare(frontend, settings), _source(samples, rate)
+    chain, engine = _prepare(frontend, settings)
+    source = _source(samples, rate)
     if not chain.separates:
         raise UserError(f"{frontend} does not separate talkers: call enhance()")
     arrays, whole = {"samples": source}, Span(0, source.length)

@@ -45,7 +45,7 @@ def content(path: Path) -> str:
     if (name := xxhash.xxh3_128_hexdigest(os.fsencode(state))) in _remembered:
         return _remembered[name]
     if _memory_file and status.st_size > _LARGE_BYTES:
-        _say_once("Reading the files of %s, to know them by their content (once)", path.parent)
+        _say_once("Hashing the files of %s (once)", path.parent)
     is_settled, found = time.time() - status.st_ctime > _SETTLED_SECONDS, hash_file(path)
     if is_settled:
         _remembered[name] = found

@@ -70,8 +70,8 @@ def _executor(folder: Path, name: str, tasks: int, settings: JobSettings) -> sub
 def _cancelled_if_abandoned(name: str) -> Iterator[None]:
     """A guard process cancels the array unless the block ends well, even if this process is killed."""
     command = ["/bin/sh", "-c", 'read _ || scancel --quiet --name="$0"', name]
-    streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, process_group=0, **streams) as guard:
+    guard = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
+    with guard:
         yield
         guard.communicate(b"\n")
 

@@ -61,10 +61,8 @@ class Cut:
 
     def enhanced(self, path: Path) -> Utterance:
         """Its stretch of a mono file that runs on the array's clock."""
-        speaker, recording = (
-            f"{self.segment.speaker}_{self.device}",
-            f"{self.segment.session}_{self.device}.ENH",
-        )
+        speaker = f"{self.segment.speaker}_{self.device}"
+        recording = f"{self.segment.session}_{self.device}.ENH"
         return self._utterance(self.enhanced_id, speaker, recording, path, 0)
 
     def separated(self, path: Path) -> Utterance:
@@ -110,7 +108,7 @@ def reference_cuts(session: Session) -> list[Cut]:
 
 
 def array_cuts(session: Session, array: str) -> list[Cut]:
-    """The segments that one array has times for. None if the session lacks the array."""
+    """The segments that one array has times for. The list is empty if the session lacks the array."""
     return _in_order(_on_device(session, array)) if array in session.arrays else []
 
 

@@ -66,7 +66,7 @@ def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
 
 
 def guide_accuracy(Y: Array, activity: Array) -> float:
-    """How well a mixture fitted to the guide (K, T) then finds it from the spectra alone: 0 to 1.
+    """How well a mixture fitted to the guide (K, T) tells who talks from Y alone: 0 is chance, 1 is perfect.
 
     It is 0 if no frame has both a talker who is active and one who is not.
     """

@@ -120,7 +120,7 @@ class Recipe(FrontendOptions):
     mixes: dict[Name, Annotated[list[MixPart], Field(min_length=1)]] = Field(default_factory=dict)
     """Training mixes, by name."""
     kaldi: KaldiSettings = Field(default_factory=KaldiSettings)
-    """ModelSettings sizes and decoding."""
+    """Model sizes and decoding."""
     scoring: ScoringSettings = Field(default_factory=ScoringSettings)
     """Tables and the report."""
     jobs: JobSettings = Field(default_factory=JobSettings)
@@ -204,9 +204,7 @@ def load_frontends(
 ) -> tuple[Recipe, Catalogue]:
     """For commands outside the recipe, where a step has its own defaults unless a config is named."""
     forced = _forced(lines, options or {})
-    for name in sorted(
-        forced.keys()
-        & Recipe.model_fields.keys() - {*FrontendOptions.model_fields, "channels", "run_pipes", "jobs"}
-    ):
-        raise UserError(f"--set {name} would be ignored: it is a setting of `chime5 run` alone")
+    understood = {*FrontendOptions.model_fields, "channels", "run_pipes", "jobs"}
+    if ignored := forced.keys() & (Recipe.model_fields.keys() - understood):
+        raise UserError(f"--set {min(ignored)} would be ignored: it is a setting of `chime5 run` alone")
     return split_options(Recipe, _read_config(config) if config else {}, forced)

@@ -93,8 +93,8 @@ def _spectrograms(step: Factorising, signals: list[Samples], where: str) -> Figu
     for axes, title, samples in zip(grid.flat, _PANELS, signals, strict=True):
         V, extent = _magnitudes(step, samples), (0, len(samples) / RATE, 0, RATE / 2000)
         level = _decibels(V / np.sqrt((V**2).mean()))
-        limits: dict[str, Any] = {"vmin": 20 - _RANGE_DB, "vmax": 20, "extent": extent}
-        image = axes.imshow(level, "magma", aspect="auto", origin="lower", **limits)
+        image = axes.imshow(level, "magma", aspect="auto", origin="lower", extent=extent)
+        image.set_clim(20 - _RANGE_DB, 20)
         axes.set_title(title, loc="left")
     figure.colorbar(image, ax=grid, label="dB, against the mean power")
     figure.supxlabel("time (s)")

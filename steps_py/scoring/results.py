@@ -91,10 +91,8 @@ def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
     tuned: dict[tuple[str, str], Weights] = {}
     for decoded in decodes:
         system, reference, hypotheses = decoded
-        name, grid = (
-            f"{system.set}, {system.frontend}, {system.model}",
-            sorted(filter(None, hypotheses.words)),
-        )
+        name = f"{system.set}, {system.frontend}, {system.model}"
+        grid = sorted(filter(None, hypotheses.words))
         if grid and system.set == "dev":
             tuned[system.frontend, system.model] = _best_weights(decoded, grid)
         weights = tuned.get((system.frontend, system.model))

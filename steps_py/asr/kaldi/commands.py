@@ -30,14 +30,15 @@ MOST_LOST = 0.5
 
 def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -> list[str]:
     """Run one pipe, and return the programs that failed, the likely culprit first."""
-    commands, environment = [command.split() for command in line.split(" | ")], os.environ | ONE_THREAD
+    commands = [command.split() for command in line.split(" | ")]
+    environment = os.environ | ONE_THREAD
     processes: list[subprocess.Popen[Any]] = []
     with ExitStack() as reaper, guarded_group() as (group, _):
         start = partial(subprocess.Popen, cwd=folder, env=environment, stderr=log, process_group=group)
         for command in commands:
             source = processes[-1].stdout if processes else None
-            stdin, stdout = source or subprocess.PIPE, log if command is commands[-1] else subprocess.PIPE
-            processes.append(start(command, stdin=stdin, stdout=stdout))
+            sink = log if command is commands[-1] else subprocess.PIPE
+            processes.append(start(command, stdin=source or subprocess.PIPE, stdout=sink))
             reaper.callback(processes[-1].wait)
             if source:
                 source.close()

@@ -191,7 +191,8 @@ def tdnn_features(training: Training) -> tuple[Features, Features]:
 
 def declare_tdnn(training: Training, folder: Path) -> FolderArtefact:
     """A chain model that learns from the alignments of a GMM."""
-    tdnn, seed, (plain, hires) = training.settings.tdnn, training.settings.seed, tdnn_features(training)
+    tdnn, seed = training.settings.tdnn, training.settings.seed
+    plain, hires = tdnn_features(training)
     assert training.aligner
 
     sizes = training.settings.gmm.beam, tdnn.lattice_beam, tdnn.leaves

@@ -153,20 +153,21 @@ class PretrainedModel:
     def _recognise(self, audio: list[Samples]) -> list[str]:
         import torch
 
-        model, padding = self.model, "max_length" if self.whisper else "longest"
+        model = self.model
+        padding = "max_length" if self.whisper else "longest"
         inputs = self.features(audio, sampling_rate=RATE, padding=padding, return_tensors="pt")
-        inputs = inputs.to(self.model.device, self.model.dtype)
+        inputs = inputs.to(model.device, model.dtype)
         with torch.inference_mode():
             if self.kind in _TRANSDUCERS.values():
-                encoded = self.model.get_audio_features(**inputs, output_attention_mask=True)
+                encoded = model.get_audio_features(**inputs, output_attention_mask=True)
                 each = zip(encoded.pooler_output, encoded.attention_mask.sum(-1), strict=True)
-                tokens = [greedy_tokens(self.model, frames[:length]) for frames, length in each]
+                tokens = [greedy_tokens(model, frames[:length]) for frames, length in each]
                 return self.tokenizer.batch_decode(tokens, group_tokens=False, skip_special_tokens=True)
             if self.kind == "CTC":
                 best = model.generate(**inputs) if self.budget else model(**inputs).logits.argmax(-1)
                 return self.tokenizer.batch_decode(best)
             # Noise can make these models repeat themselves, so the tokens are limited to 8 a second.
             limits = [8 + 8 * len(samples) // RATE for samples in audio]
-            best = self.model.generate(**inputs, do_sample=False, max_new_tokens=max(limits), **self.options)
+            best = model.generate(**inputs, do_sample=False, max_new_tokens=max(limits), **self.options)
         rows = [row[:n] for row, n in zip(best.tolist(), limits, strict=True)]
         return self.tokenizer.batch_decode(rows, skip_special_tokens=True)
