@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: local/setup.sh [hf] [test]
+# Usage: local/setup.sh [hf] [meeting] [test]
 # Make .venv with the packages of requirements.txt, and those of local/requirements/NAME.txt for each
 # NAME given. It does nothing when they are there, waits for another copy of itself, and survives a kill.
 #   PYTHON               the interpreter to use; by default the first one found of 3.11 or newer
@@ -95,13 +95,15 @@ install() {
     sed 's/==.*//' "$1" >"$state/unpinned"
     options=(--prefer-binary --requirement "$state/unpinned")
   fi
-  pip_install "${options[@]}" || die "pip could not install $1; run this again once that is put right"
+  local hint=''
+  [[ $1 != */meeting.txt ]] || hint=" (meeteval needs a C++ compiler and Python's headers)"
+  pip_install "${options[@]}" || die "pip could not install $1$hint; run this again once that is put right"
   link_package
   cp "$1" "$state"
 }
 
 for name in "$@"; do
-  [[ -f local/requirements/$name.txt ]] || die "unknown group '$name'; valid: hf, test"
+  [[ -f local/requirements/$name.txt ]] || die "unknown group '$name'; valid: hf, meeting, test"
   lists+=("local/requirements/$name.txt")
 done
 for list in "${lists[@]}"; do

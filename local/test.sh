@@ -3,7 +3,7 @@
 # Lint, imports, types and tests. It installs no system package: tests that need Chromium, ffmpeg or Slurm may skip.
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "$0")/.."
-local/setup.sh hf test
+local/setup.sh hf meeting test
 . ./path.sh
 
 set -x
