@@ -1,15 +1,13 @@
 """`chime5 enhance`: from what the user named to recordings, guides and output files."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from steps_py.core.audio import Recording, Source
-from steps_py.core.devices import in_numeric_order
 from steps_py.core.errors import UserError, unknown
 from steps_py.core.files import write_text
 from steps_py.core.jobs import Runner
@@ -22,7 +20,9 @@ from steps_py.frontend.chain import Chain
 from steps_py.frontend.engine import Engine, Request
 from steps_py.frontend.export import export
 from steps_py.frontend.step import AnalysingStep
+from steps_py.recipe.own_arrays import open_array, open_arrays
 from steps_py.recipe.own_output import OutputDir, check_files
+from steps_py.segments.alignment import align
 from steps_py.segments.complete import as_name
 from steps_py.segments.guide import to_guide
 from steps_py.segments.rttm import read_rttm, recording_named, recording_of, refuse_late, within
@@ -58,7 +58,7 @@ class _Item:
     """One recording."""
 
     name: str
-    arrays: tuple[Recording, ...] = ()
+    arrays: Mapping[str, Recording] = field(default_factory=dict)
     sources: Sequence[str] = ()
     """What a wav.scp lists. A command or an archive entry has no `arrays` until it is opened."""
     channels: Sequence[int] | None = None
@@ -70,18 +70,23 @@ class _Item:
         return [path for source in self.sources for path in files_behind(source)]
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[Recording, ...]]:
+    def opened(self) -> Iterator[Mapping[str, Recording]]:
         if self.arrays:
             yield self.arrays
             return
         with TemporaryDirectory() as folder:
             imports = Imports(Path(folder), run_pipes=True)  # `_listed_item` has refused them otherwise
-            yield (_open([imports.file(source, self.name) for source in self.sources], self.channels),)
+            yield _alone([imports.file(source, self.name) for source in self.sources], self.channels)
 
 
-def _open(paths: Sequence[Path], channels: Sequence[int] | None) -> Recording:
-    whole = Recording.open(paths)
-    return whole if channels is None else whole.only([n - 1 for n in channels])
+def _alone(paths: Sequence[Path], channels: Sequence[int] | None) -> dict[str, Recording]:
+    """A wav.scp's entry is one array, with its channels in the order given."""
+    audio = open_array(paths, channels)
+    return {audio.paths[0].name: audio}
+
+
+def _first(arrays: Mapping[str, Recording]) -> Recording:
+    return next(iter(arrays.values()))
 
 
 def _file_name(name: str, origin: Path) -> str:
@@ -96,23 +101,13 @@ def _listed_item(entry: WavEntry, given: Arguments) -> _Item:
         raise UserError(f"{given.inputs[0]}: {name} is a command; add --run-pipes to run it")
     if entry.is_pipe or any(map(archive_entry, sources)):
         return _Item(name, sources=sources, channels=given.channels)
-    return _Item(name, (_open([Path(source) for source in sources], given.channels),), sources)
+    return _Item(name, _alone([Path(source) for source in sources], given.channels), sources)
 
 
 def _items(given: Arguments) -> list[_Item]:
     if given.is_batch:
         return [_listed_item(entry, given) for entry in read_wav_scp(given.inputs[0])]
-    inputs = given.inputs
-    size, rest = divmod(len(inputs), given.arrays)
-    if rest:
-        raise UserError(f"{len(inputs)} files do not divide into {given.arrays} arrays")
-    files = [in_numeric_order(inputs[n : n + size]) for n in range(0, len(inputs), size)]
-    arrays = tuple(_open(paths, given.channels) for paths in files)
-    for other in arrays:
-        if other.rate != arrays[0].rate:
-            first = f"{inputs[0]} at {arrays[0].rate} Hz"
-            raise UserError(f"{other.paths[0]}: sampled at {other.rate} Hz, {first}")
-    return [_Item(inputs[0].stem, arrays)]
+    return [_Item(given.inputs[0].stem, open_arrays(given.inputs, given.arrays, given.channels))]
 
 
 def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
@@ -121,8 +116,8 @@ def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
         found = recording_named(item.name, guides) if given.is_batch else recording_of(given.inputs, guides)
         if found is None:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
-        for audio in item.arrays[:1]:  # before anything is written
-            refuse_late(guides[found], audio.seconds, item.name)
+        if item.arrays:  # before anything is written
+            refuse_late(guides[found], _first(item.arrays).seconds, item.name)
         name = item.name if given.is_batch else _file_name(found, rttm)
         turns = [replace(turn, speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
         turns = [replace(turn, id=f"{turn.speaker}-{name}-{time_label(turn.time)}") for turn in turns]
@@ -133,10 +128,12 @@ def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
 def _separate(given: Arguments, engine: Engine, folder: Path, item: _Item) -> list[Utterance]:
     utterances = []
     with item.opened() as recordings:
-        # The names join the cache key, so they leave out the folder that all the arrays share.
-        shared = os.path.commonpath([audio.paths[0].parent for audio in recordings])
-        arrays = {os.path.relpath(audio.paths[0], shared): audio for audio in recordings}
-        turns = {t.id: t for t in within(item.guide, recordings[0].seconds, item.name)}
+        alignment = align(recordings, engine.runner)
+        arrays, guide = (
+            alignment.at_first_rate(recordings),
+            within(item.guide, _first(recordings).seconds, item.name),
+        )
+        turns = {turn.id: turn for turn in alignment.with_array_times(guide)}
         with engine.run(given.chain, [Request(arrays, to_guide(turns.values(), arrays))]) as result:
             for name, signal in result.outputs[0].items():
                 export(signal, path := folder / f"{name}.wav", given.subtype)
@@ -169,8 +166,8 @@ def _delay_lines(source: Source) -> Iterator[str]:
 def _enhance(given: Arguments, engine: Engine, folder: Path, item: _Item) -> list[Utterance]:
     if given.chain.separates:
         return _separate(given, engine, folder, item)
-    with item.opened() as (recording,):
-        _enhance_file(given, engine, recording, folder / f"{item.name}.wav")
+    with item.opened() as arrays:
+        _enhance_file(given, engine, _first(arrays), folder / f"{item.name}.wav")
     return []
 
 
@@ -204,7 +201,7 @@ def enhance(given: Arguments, engine: Engine) -> None:
     engine = replace(engine, scratch=next(path for path in (folder, *folder.parents) if path.is_dir()))
     if not (given.is_batch or given.rttm):
         check_files(given.output, given.delays, given.inputs)
-        _enhance_file(given, engine, items[0].arrays[0], given.output)
+        _enhance_file(given, engine, _first(items[0].arrays), given.output)
         return
     if given.rttm:
         items = _guided(items, given.rttm, given)

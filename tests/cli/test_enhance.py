@@ -11,6 +11,8 @@ from click.testing import CliRunner
 from steps_py import api
 from steps_py.cli.main import group
 from steps_py.core.errors import UserError
+from steps_py.core.utterances import resample
+from tests.sounds import babble
 
 NOISE = np.random.default_rng(0).integers(-3000, 3000, (32010, 4)) / 32768
 SAMPLES = np.stack([NOISE[n : n + 32000, 0] + NOISE[:32000, n] / 4 for n in range(4)], 1).round(4)
@@ -96,6 +98,25 @@ def test_several_arrays_are_used_without_a_further_setting(folder):
         )
     keys = {name: [p.name for p in folder.glob(f"{name}.cache/*/*")] for name in ("implied", "all", "first")}
     assert keys["implied"] == keys["all"] != keys["first"]
+
+
+def test_an_array_that_started_earlier_at_another_rate_is_used_and_a_stranger_is_not(folder, caplog):
+    sound = babble(12, channels=3)
+    soundfile.write("late.wav", sound[:2, 5 * 16000 :].T, 16000)
+    soundfile.write("early.wav", resample(sound[2], 16000, 44100), 44100)
+    soundfile.write("stranger.wav", babble(7, channels=2, seed=1).T, 16000)
+    (folder / "late.rttm").write_text("SPEAKER late 1 1 5 <NA> <NA> ann <NA> <NA>\n")
+    separated = {}
+    for name, arrays in {
+        "alone": "",
+        "early": "early.wav --arrays 2",
+        "stranger": "stranger.wav --arrays 2",
+    }.items():
+        chime5(f"enhance --frontend gss --rttm late.rttm late.wav {arrays} -o {name} --nj 1")
+        separated[name] = read(f"{name}/wav/ann-late-0000100-0000600.wav")
+    assert "early.wav is left out" not in caplog.text and "stranger.wav is left out" in caplog.text
+    np.testing.assert_array_equal(separated["stranger"], separated["alone"])
+    assert not np.array_equal(separated["early"], separated["alone"])
 
 
 @pytest.mark.parametrize(
