@@ -1,1 +1,1 @@
-"""Text normalisers, word error rate, significance tests, and signal measures."""
+"""Text normalisers, word and diarisation error rates, significance tests, and signal measures."""

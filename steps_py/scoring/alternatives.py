@@ -41,17 +41,25 @@ def _choices(reference: str, norm: Norm) -> list[list[Reading]]:
     return choices
 
 
+def has_choices(reference: str, norm: Norm) -> bool:
+    return any(len(readings) > 1 for readings in _choices(reference, norm))
+
+
+def default_reading(reference: str, norm: Norm) -> Reading:
+    """The first of each alternation, and every optional word."""
+    return Reading(tuple(word for readings in _choices(reference, norm) for word in readings[0].words))
+
+
 def best_reading(reference: str, hypothesis: Sequence[str], norm: Norm) -> Reading:
     """The reading with the fewest errors, by the usual table of edit distances, grown along each choice.
 
     >>> best_reading("(uh) { it's / it is } hot", ["it", "is", "hot"], "kaldi")
     Reading(words=('it', 'is', 'hot'), omitted=1)
     """
-    choices = _choices(reference, norm)
-    if len(choices) == 1 and len(choices[0]) == 1:
-        return choices[0][0]
+    if not has_choices(reference, norm):
+        return default_reading(reference, norm)
     row = [_Path(inserted, 0, Reading(())) for inserted in range(len(hypothesis) + 1)]
-    for readings in choices:
+    for readings in _choices(reference, norm):
         row = [min(paths) for paths in zip(*(_extend(row, r, hypothesis) for r in readings), strict=True)]
     return row[-1].reading
 

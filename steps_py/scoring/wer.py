@@ -47,6 +47,12 @@ class Scored(NamedTuple):
     counts: Counts
 
 
+def edits(said: Sequence[str], got: Sequence[str]) -> Counts:
+    """The fewest edits between two lists of words that are already normalised."""
+    found = kaldialign.edit_distance(said, got)
+    return Counts(len(said), *(int(found[key]) for key in ("sub", "del", "ins")))
+
+
 def count(reference: str, hypothesis: str, norm: Norm = "kaldi") -> Counts:
     """The fewest edits that turn the reference into the hypothesis, both as written.
 
@@ -55,8 +61,7 @@ def count(reference: str, hypothesis: str, norm: Norm = "kaldi") -> Counts:
     """
     got = scored_words(hypothesis, norm)
     said, omitted = best_reading(reference, got, norm)
-    edits = kaldialign.edit_distance(said, got)
-    return Counts(len(said) + omitted, *(int(edits[key]) for key in ("sub", "del", "ins")))
+    return edits(said, got) + Counts(words=omitted)
 
 
 def align(reference: str, hypothesis: str, norm: Norm = "kaldi") -> list[tuple[str, str]]:

@@ -49,7 +49,7 @@ def _split(where: str, fields: list[str]) -> _Line:
     return _Line(recording, fields[start], fields[start + 1], " ".join(name), confidence)
 
 
-def read_rttm(path: Path) -> dict[str, list[Segment]]:
+def read_rttm(path: Path, *, may_be_empty: bool = False) -> dict[str, list[Segment]]:
     """Each recording's turns in order of time, without those that repeat another or last no time."""
     turns: dict[str, set[tuple[float, float, str]]] = defaultdict(set)
     numbers: dict[str, str] = {}
@@ -75,7 +75,7 @@ def read_rttm(path: Path) -> dict[str, list[Segment]]:
         early += start < 0
         if end > max(0.0, start):
             turns[normalize("NFC", line.recording)].add((max(0.0, start), end, line.speaker))
-    if not turns:
+    if not turns and not may_be_empty:
         raise UserError(f"{path}: holds no turns; expected lines of the form {_FORM}")
     if early:
         log.warning("%s: %d turns start just before 0 s, and are trimmed", path, early)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ Row = dict[str, Any]
 _DIPCO_CLOCK = "close-talk"
 _STM_FORM = "RECORDING CHANNEL SPEAKER START END WORDS"
 _STM_LABEL = re.compile(r"<[^\s>]*,[^\s>]*>\s*|<[oO]?>\s*")
-_STM_UNSCORED = ("ignore_time_segment_in_scoring", "inter_segment_gap", "excluded_region")
+_STM_IGNORED = ("ignore_time_segment_in_scoring", "excluded_region")
+_STM_NO_SPEECH = (*_STM_IGNORED, "inter_segment_gap")
 
 
 def read_json(path: Path) -> Any:
@@ -37,7 +38,7 @@ def nist_lines(path: Path) -> Iterator[tuple[str, list[str]]]:
             yield f"{path}, line {number}", fields
 
 
-def _stm_rows(path: Path) -> Iterator[Row]:
+def _stm_lines(path: Path) -> Iterator[Row]:
     lines = list(nist_lines(path))
     for where, fields in lines:
         if len(fields) < 5 or not (is_time(fields[3]) and is_time(fields[4])):
@@ -47,9 +48,25 @@ def _stm_rows(path: Path) -> Iterator[Row]:
         words = " ".join(rest)
         if label := _STM_LABEL.match(words):
             words = words[label.end() :]
-        if speaker.lower() not in _STM_UNSCORED and words.lower() not in _STM_UNSCORED:
-            row = {"session_id": session, "speaker": speaker, "start_time": start, "end_time": end}
-            yield {**row, "words": words, "where": where}
+        row = {"session_id": session, "speaker": speaker, "start_time": start, "end_time": end}
+        yield {**row, "words": words, "where": where}
+
+
+def _is_marked(row: Row, marks: Collection[str]) -> bool:
+    return row["speaker"].lower() in marks or row["words"].lower() in marks
+
+
+def stm_rows(path: Path) -> list[Row]:
+    return [row for row in _stm_lines(path) if not _is_marked(row, _STM_NO_SPEECH)]
+
+
+def ignored_stretches(path: Path) -> dict[str, list[tuple[float, float]]]:
+    """By recording, the times at which an STM file says that nothing is to be scored."""
+    stretches = defaultdict(list)
+    for row in _stm_lines(path):
+        if _is_marked(row, _STM_IGNORED):
+            stretches[row["session_id"]].append((parse_time(row["start_time"]), parse_time(row["end_time"])))
+    return stretches
 
 
 def _refuse_shifted_fields(lines: list[tuple[str, list[str]]]) -> None:
@@ -73,7 +90,7 @@ def _refuse_shifted_fields(lines: list[tuple[str, list[str]]]) -> None:
 
 def read_rows(path: Path) -> list[Row]:
     if path.suffix.lower() == ".stm":
-        return list(_stm_rows(path))
+        return stm_rows(path)
     return json_rows(path, read_json(path))
 
 
