@@ -7,11 +7,9 @@ import click
 from steps_py.cli import options
 from steps_py.cli.options import PATH
 
-_SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
-
 
 @click.command("enhance")
-@click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=PATH)
+@options.inputs
 @click.option("--frontend", required=True, metavar="CHAIN", help="Steps or presets joined by +.")
 @click.option(
     "-o", "--output", required=True, type=PATH, metavar="OUT", help="A file; a folder for .scp or gss."
@@ -22,10 +20,8 @@ _SUBTYPES = {"16": "PCM_16", "24": "PCM_24", "float": "FLOAT"}
 @click.option("--rttm", type=PATH, metavar="FILE", help="Who speaks when, for gss.")
 @click.option("--arrays", type=click.IntRange(1), default=1, metavar="N", help="IN... is N arrays, for gss.")
 @click.option("--delays", type=PATH, metavar="FILE", help="Also write the delays, as BeamformIt's .del.")
-@click.option(
-    "--bits", type=click.Choice(list(_SUBTYPES)), default="16", show_default=True, help="Of the output."
-)
-@click.option("--cache", type=PATH, metavar="DIR", help="Keep each step's output here for later calls.")
+@options.bits
+@options.cache
 @click.option("--run-pipes", is_flag=True, help="Run the commands in a wav.scp that end with |.")
 @options.shard
 @options.nj
@@ -58,6 +54,6 @@ def command(
     chosen, catalogue = load_frontends(config, [*implied, *settings], flags)
     chain = catalogue.chain(frontend)
     catalogue.warn_of_unused([chain])
-    pipes, subtype = run_pipes or chosen.run_pipes, _SUBTYPES[bits]
+    pipes, subtype = run_pipes or chosen.run_pipes, options.SUBTYPES[bits]
     given = Arguments(chain, inputs, output, rttm, arrays, delays, pipes, shard, chosen.channels, subtype)
     enhance(given, Engine(chosen.runner(nj), chosen.device, cache))

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from steps_py.cli import bases, cache, enhance, measure, reverb, run, score, stage, steps
+from steps_py.cli import bases, cache, diarise, enhance, measure, reverb, run, score, stage, steps, transcribe
 from steps_py.core.errors import UserError
 
 
@@ -16,7 +16,7 @@ def group() -> None:
     """Find out which far-field speech front end lowers word error rate."""
 
 
-for _module in (run, enhance, steps, score, measure, bases, reverb, cache, stage):
+for _module in (run, enhance, diarise, transcribe, steps, score, measure, bases, reverb, cache, stage):
     group.add_command(_module.command)
 
 

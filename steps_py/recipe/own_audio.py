@@ -21,9 +21,8 @@ from steps_py.frontend.engine import Engine, Request
 from steps_py.frontend.export import export
 from steps_py.frontend.step import AnalysingStep
 from steps_py.recipe.own_arrays import open_array, open_arrays
-from steps_py.recipe.own_output import OutputDir, check_files
+from steps_py.recipe.own_output import OutputDir, check_files, file_name
 from steps_py.segments.alignment import align
-from steps_py.segments.complete import as_name
 from steps_py.segments.guide import to_guide
 from steps_py.segments.rttm import read_rttm, recording_named, recording_of, refuse_late, within
 from steps_py.segments.times import time_label
@@ -89,14 +88,8 @@ def _first(arrays: Mapping[str, Recording]) -> Recording:
     return next(iter(arrays.values()))
 
 
-def _file_name(name: str, origin: Path) -> str:
-    if "/" in name or name.startswith("."):
-        raise UserError(f"{origin}: '{name}' cannot be part of a file name")
-    return as_name(name)
-
-
 def _listed_item(entry: WavEntry, given: Arguments) -> _Item:
-    name, sources = _file_name(entry.id, given.inputs[0]), entry.sources()
+    name, sources = file_name(entry.id, given.inputs[0]), entry.sources()
     if entry.is_pipe and not given.run_pipes:
         raise UserError(f"{given.inputs[0]}: {name} is a command; add --run-pipes to run it")
     if entry.is_pipe or any(map(archive_entry, sources)):
@@ -118,8 +111,8 @@ def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
             raise UserError(f"{rttm}: {unknown('recording', item.name, guides)}")
         if item.arrays:  # before anything is written
             refuse_late(guides[found], _first(item.arrays).seconds, item.name)
-        name = item.name if given.is_batch else _file_name(found, rttm)
-        turns = [replace(turn, speaker=_file_name(turn.speaker, rttm)) for turn in guides[found]]
+        name = item.name if given.is_batch else file_name(found, rttm)
+        turns = [replace(turn, speaker=file_name(turn.speaker, rttm)) for turn in guides[found]]
         turns = [replace(turn, id=f"{turn.speaker}-{name}-{time_label(turn.time)}") for turn in turns]
         guided.append(replace(item, name=name, guide=turns))
     return guided

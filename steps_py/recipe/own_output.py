@@ -14,6 +14,14 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import write_text
 from steps_py.core.utterances import Utterance
 from steps_py.core.wav_scp import read_table
+from steps_py.segments.complete import as_name
+
+
+def file_name(name: str, origin: Path) -> str:
+    """A name from the user's file `origin`, in the form that it takes in the name of an output file."""
+    if "/" in name or name.startswith("."):
+        raise UserError(f"{origin}: '{name}' cannot be part of a file name")
+    return as_name(name)
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

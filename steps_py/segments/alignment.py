@@ -102,27 +102,28 @@ class Alignment:
         return sources
 
 
-def align(arrays: Mapping[str, Source], runner: Runner) -> Alignment:
-    """Align the other arrays with the first. One that cannot be aligned is left out, with a warning."""
+def align(arrays: Mapping[str, Source], runner: Runner, *, reports: bool = True) -> Alignment:
+    """Align the other arrays with the first. One that cannot be aligned is left out, with a warning.
+
+    Turn `reports` off only if the user has seen them for these arrays.
+    """
     first, *others = arrays
     estimate = partial(estimate_clock_map, arrays[first])
     found = runner.map(estimate, [arrays[name] for name in others], "aligning devices" if others else "")
-    clock_maps = {}
-    for name, clock_map in zip(others, found, strict=True):
-        if clock_map.stretches:
-            clock_maps[name] = clock_map
-            _report(name, first, clock_map, arrays)
-        else:
-            log.warning(
-                "%s is left out: it has too little sound in common with %s to be aligned", name, first
-            )
-    return Alignment(first, clock_maps)
+    clock_maps = dict(zip(others, found, strict=True))
+    for name in others if reports else ():
+        _report(name, first, clock_maps[name], arrays)
+    return Alignment(
+        first, {name: clock_map for name, clock_map in clock_maps.items() if clock_map.stretches}
+    )
 
 
 def _report(name: str, first: str, clock_map: ClockMap, arrays: Mapping[str, Source]) -> None:
     """Say what was found, and warn of what either device recorded that cannot be used."""
+    if not (stretches := clock_map.stretches):
+        log.warning("%s is left out: it has too little sound in common with %s to be aligned", name, first)
+        return
     first_seconds, other_seconds = (arrays[n].length / arrays[n].rate for n in (first, name))
-    stretches = clock_map.stretches
     lead, final_offset = stretches[0].offsets[0], stretches[-1].offsets[-1]
     log.info("%s started %.2f s %s %s", name, abs(lead), "before" if lead > 0 else "after", first)
 

@@ -10,10 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from steps_py.asr.pretrained.transducer import greedy_tokens
+from steps_py.asr.pretrained.words import Tokens, Word, spoken_text, timed_words
 from steps_py.core.audio import Samples
 from steps_py.core.errors import UserError
 from steps_py.core.utterances import RATE
 from steps_py.dsp.backend import check_device
+from steps_py.dsp.pauses import quietest_moment
 
 LEVEL = 0.05
 """Each utterance is brought to this RMS, so that a front end's gain cannot move its WER."""
@@ -29,20 +31,13 @@ Kind = Literal["CTC", "RNNT", "TDT", "SpeechSeq2Seq"]
 _TRANSDUCERS: dict[str, Kind] = {"parakeet_rnnt": "RNNT", "parakeet_tdt": "TDT"}
 
 
-def spoken_text(text: str) -> str:
-    """A model's output without what it says about the sound: (laughs), [MUSIC], *sighs* or <unk>."""
-    return " ".join(re.sub(r"\[.*?\]|\(.*?\)|<.*?>|\*.*?\*|♪", " ", text).split())
-
-
 def pieces(samples: Samples) -> Iterator[Samples]:
     """What a model is given for one utterance: levelled, and cut at quiet moments. Silence gives nothing."""
     if not samples.any():
         return
     samples = (samples * (LEVEL / np.sqrt(np.mean(np.square(samples, dtype=np.float64))))).astype(np.float32)
     while len(samples) > LONGEST:
-        frame, earliest = RATE // 5, LONGEST // 2
-        energy = np.square(samples[earliest:LONGEST]).reshape(-1, frame).sum(axis=1)
-        cut = earliest + int(energy.argmin()) * frame + frame // 2
+        cut = LONGEST // 2 + quietest_moment(samples[None, LONGEST // 2 : LONGEST], RATE)
         yield samples[:cut]
         samples = samples[cut:]
     yield np.pad(samples, (0, max(0, SHORTEST - len(samples))))
@@ -108,6 +103,12 @@ def _precision(device: str) -> Any:
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
 
 
+def _without_repeats(ids: list[int], frame_seconds: float) -> Tokens:
+    """From CTC's token for each frame. The blanks stay, since they part the letters of a double."""
+    frames = [frame for frame, token in enumerate(ids) if frame == 0 or token != ids[frame - 1]]
+    return Tokens([ids[frame] for frame in frames], frames, frame_seconds)
+
+
 class PretrainedModel:
     """Greedy decoding with a model named as on the hub, or in a local folder.
 
@@ -139,21 +140,34 @@ class PretrainedModel:
 
     def transcribe(self, utterances: Sequence[Samples]) -> list[str]:
         """The text of each (N,) array at 16 kHz, as the model writes it."""
+        texts = [""] * len(utterances)
+        for n, _, tokens in self._recognise_pieces(utterances):
+            texts[n] += " " + self._text(tokens.ids)
+        return [spoken_text(text) for text in texts]
+
+    def timed_words(self, utterances: Sequence[Samples]) -> list[list[Word]]:
+        """The words of `transcribe`, with times from the start of their utterance."""
+        words: list[list[Word]] = [[] for _ in utterances]
+        elapsed = [0.0] * len(utterances)
+        for n, seconds, tokens in self._recognise_pieces(utterances):
+            words[n] += [word.later(elapsed[n]) for word in timed_words(tokens, self._text, seconds)]
+            elapsed[n] += seconds
+        return words
+
+    def _recognise_pieces(self, utterances: Sequence[Samples]) -> list[tuple[int, float, Tokens]]:
+        """For each piece in order: the index of its utterance, its duration and its tokens."""
         parts = [(n, piece) for n, samples in enumerate(utterances) for piece in pieces(samples)]
-        texts: dict[int, str] = {}
+        tokens: dict[int, Tokens] = {}
         # Whisper pads everything to 30 s, so its batches must stay small however short the speech.
         lengths = [max(len(piece), BATCH // 8 if self.whisper else 0) for _, piece in parts]
         for batch in batches(lengths, self.budget):
-            texts.update(zip(batch, self._recognise([parts[i][1] for i in batch]), strict=True))
-        joined = [""] * len(utterances)
-        for index, (n, _) in enumerate(parts):
-            joined[n] += " " + texts[index]
-        return [spoken_text(text) for text in joined]
+            tokens.update(zip(batch, self._recognise([parts[i][1] for i in batch]), strict=True))
+        return [(n, len(piece) / RATE, tokens[index]) for index, (n, piece) in enumerate(parts)]
 
-    def _recognise(self, audio: list[Samples]) -> list[str]:
+    def _recognise(self, audio: list[Samples]) -> list[Tokens]:
         import torch
 
-        model = self.model
+        model, seconds = self.model, max(map(len, audio)) / RATE
         padding = "max_length" if self.whisper else "longest"
         inputs = self.features(audio, sampling_rate=RATE, padding=padding, return_tensors="pt")
         inputs = inputs.to(model.device, model.dtype)
@@ -161,13 +175,18 @@ class PretrainedModel:
             if self.kind in _TRANSDUCERS.values():
                 encoded = model.get_audio_features(**inputs, output_attention_mask=True)
                 each = zip(encoded.pooler_output, encoded.attention_mask.sum(-1), strict=True)
-                tokens = [greedy_tokens(model, frames[:length]) for frames, length in each]
-                return self.tokenizer.batch_decode(tokens, group_tokens=False, skip_special_tokens=True)
+                return [Tokens(*greedy_tokens(model, x[:length]), seconds / len(x)) for x, length in each]
             if self.kind == "CTC":
                 best = model.generate(**inputs) if self.budget else model(**inputs).logits.argmax(-1)
-                return self.tokenizer.batch_decode(best)
+                return [_without_repeats(row, seconds / len(row)) for row in best.tolist()]
             # Noise can make these models repeat themselves, so the tokens are limited to 8 a second.
             limits = [8 + 8 * len(samples) // RATE for samples in audio]
             best = model.generate(**inputs, do_sample=False, max_new_tokens=max(limits), **self.options)
-        rows = [row[:n] for row, n in zip(best.tolist(), limits, strict=True)]
-        return self.tokenizer.batch_decode(rows, skip_special_tokens=True)
+        return [Tokens(row[:n]) for row, n in zip(best.tolist(), limits, strict=True)]
+
+    def _text(self, ids: list[int]) -> str:
+        if self.kind == "CTC":
+            return self.tokenizer.decode(ids)
+        if self.kind == "SpeechSeq2Seq":
+            return self.tokenizer.decode(ids, skip_special_tokens=True)
+        return self.tokenizer.decode(ids, group_tokens=False, skip_special_tokens=True)

@@ -7,8 +7,8 @@ then repeat a word until the output is full. This loop has the limit that the mo
 from typing import Any
 
 
-def greedy_tokens(model: Any, frames: Any) -> list[int]:
-    """The tokens of one utterance, from its encoder output (T, hidden size)."""
+def greedy_tokens(model: Any, frames: Any) -> tuple[list[int], list[int]]:
+    """An utterance's tokens and the frame that emitted each, from its encoder output (T, hidden size)."""
     import torch
 
     config, decoder = model.config, model.decoder
@@ -19,6 +19,7 @@ def greedy_tokens(model: Any, frames: Any) -> list[int]:
         return decoder.decoder_projector(output)[0, 0], state
 
     tokens: list[int] = []
+    emitted_at: list[int] = []
     prediction, state = predict(config.blank_token_id, None)
     frame = emitted_here = 0
     while frame < len(frames):
@@ -27,8 +28,9 @@ def greedy_tokens(model: Any, frames: Any) -> list[int]:
         skip = durations[int(logits[config.vocab_size :].argmax())] if durations else 0
         if token != config.blank_token_id:
             tokens.append(token)
+            emitted_at.append(frame)
             prediction, state = predict(token, state)
             emitted_here += 1
         if skip or token == config.blank_token_id or emitted_here == config.max_symbols_per_step:
             frame, emitted_here = frame + max(skip, 1), 0
-    return tokens
+    return tokens, emitted_at

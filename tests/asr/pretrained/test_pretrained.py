@@ -14,8 +14,8 @@ from steps_py.asr.pretrained.model import (
     batches,
     kind_of,
     pieces,
-    spoken_text,
 )
+from steps_py.asr.pretrained.words import Tokens, Word, spoken_text, timed_words
 from steps_py.core import tools
 from steps_py.core.errors import UserError
 from steps_py.core.jobs import Runner
@@ -46,6 +46,27 @@ def speech(shared):
 def test_descriptions_of_sounds_are_dropped():
     text = 'Well\u2014it\u2019s "ready," (laughs) Uh-huh... [MUSIC] <unk> *sighs* - Forty-two, Café!'
     assert spoken_text(text) == 'Well\u2014it\u2019s "ready," Uh-huh... - Forty-two, Café!'
+
+
+def test_words_have_the_frames_of_their_tokens_or_else_share_the_time():
+    def decode(ids):
+        return "".join([" pass", " (laughs)", " sa", "lt", ""][n] for n in ids).strip()
+
+    timed = timed_words(Tokens([4, 0, 1, 4, 2, 3], [0, 2, 5, 6, 8, 9], 0.5), decode, 36)
+    assert timed == [Word("pass", 1, 1.5), Word("salt", 4, 5)]
+    assert timed_words(Tokens([0, 1, 2, 3]), decode, 36) == [Word("pass", 0, 8), Word("salt", 28, 36)]
+    assert timed_words(Tokens([4], [0], 0.5), decode, 1) == []
+
+
+def test_word_times_follow_a_pause_and_change_no_word(speech):
+    first, second = (utterance.read() for utterance in speech[:2])
+    audio = [np.concatenate([first, np.zeros(2 * RATE, np.float32), second])]
+    model = PretrainedModel(available(WAV2VEC2))
+    (words,) = model.timed_words(audio)
+    assert [" ".join(word.text for word in words)] == model.transcribe(audio)
+    pause = len(first) / RATE
+    assert sum(word.end < pause + 0.1 for word in words) == len(speech[0].text.split())
+    assert sum(word.start > pause + 1.9 for word in words) == len(speech[1].text.split())
 
 
 def test_pieces_are_levelled_padded_and_cut_in_pauses():

@@ -41,7 +41,7 @@ def test_the_search_is_the_papers(kind, tmp_path):
     lengths = set()
     for seed in range(4):
         model, frames = random_model(kind, seed), 3 * torch.randn(12, 16, dtype=torch.double)
-        tokens = greedy_tokens(model, frames)
+        tokens, _ = greedy_tokens(model, frames)
         assert tokens == without_state(model, frames)
         lengths.add(len(tokens))
     assert len(lengths) > 1
@@ -52,5 +52,6 @@ def test_the_search_is_the_papers(kind, tmp_path):
 def test_a_model_that_never_moves_on_is_moved_on():
     model = random_model("TDT", 0)
     model.joint.head.bias[[3, BLANK + 1]] = 1e3  # always token 3, with a duration of 0
-    tokens = greedy_tokens(model, torch.zeros(4, 16, dtype=torch.double))
+    tokens, frames = greedy_tokens(model, torch.zeros(4, 16, dtype=torch.double))
     assert tokens == [3] * 4 * model.config.max_symbols_per_step
+    assert frames == sorted([0, 1, 2, 3] * model.config.max_symbols_per_step)
