@@ -11,7 +11,12 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 
 mkdir -p -- "$workdir/exp"
 exec 9>>"$workdir/exp/.lock" # `begin` locks it, and it stays locked until this script ends
-recogniser=$(chime5 stage begin "${options[@]}" 3>&1 >&2)
+answer=$(chime5 stage begin "${options[@]}" 3>&1 >&2)
+{ read -r segments && read -r recogniser; } <<<"$answer"
+if [[ $segments != reference ]] && ((stop_stage >= $(stage_number score))); then
+  "$root/local/setup.sh" meeting
+  chime5 stage scorer "${options[@]}"
+fi
 if [[ $recogniser == hf:* ]] && ((stop_stage >= $(stage_number decode))); then
   "$root/local/setup.sh" hf
   chime5 stage recogniser "${options[@]}"

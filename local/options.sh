@@ -17,6 +17,9 @@ Usage: ./run.sh [OPTIONS]
   --run-pipes                Run the commands that the corpus's wav.scp gives in place of files.
   --workdir DIR              Where data/ and exp/ go. Default: here.
   --frontends A,B+C          The front ends to compare; `chime5 steps` lists them.
+  --segments SOURCE          Who speaks when in the test sets: reference (the default), auto for the
+                             diariser, or FILE.rttm. The last two are scored by tcpWER, cpWER and DER.
+  --uem FILE                 Score only these regions of the test sets.
   --set NAME=VALUE           One setting, such as wpe.taps=12. Repeatable.
   --asr kaldi|hf:MODEL       Train Kaldi models, or use a pretrained recogniser.
   --language CODE            Of the speech, for a pretrained recogniser. Default: en.

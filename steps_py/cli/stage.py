@@ -17,6 +17,8 @@ from steps_py.cli import options
 @click.option("--corpus", type=options.PATH, metavar="DIR")
 @options.workdir
 @click.option("--frontends", metavar="A,B+C")
+@click.option("--segments", metavar="reference|auto|FILE.rttm")
+@click.option("--uem", type=options.PATH, metavar="FILE")
 @options.settings
 @click.option("--asr", metavar="kaldi|hf:MODEL")
 @click.option("--language", metavar="CODE")

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from steps_py.core.artefacts import finished_key, started_key
-from steps_py.core.devices import SUFFIXES, by_device, split_channel
+from steps_py.core.devices import SUFFIXES, by_device, split_channel, visible_files
 from steps_py.core.errors import UserError
 from steps_py.corpus.assemble import assemble
 from steps_py.corpus.drafts import Device, Draft, kept_apart
@@ -18,6 +18,7 @@ from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SETS, SUPPLIED, Corpus, Session
 from steps_py.segments.complete import as_name
 from steps_py.segments.transcripts import Row, read_json, read_rows
+from steps_py.segments.uem import uem_files
 from steps_py.simulate.build import MARKER, MARKER_FORMAT
 
 BAD_WORN = {("S03", "P11"), ("S19", "P52"), ("S24", "P53"), ("S24", "P54")}
@@ -166,7 +167,11 @@ def read_chime(root: Path, files: list[Path], imports: Imports) -> Corpus:
             label = as_name(os.path.relpath(text_folder.parents[1], root)).strip(".")
             corpora[label] = list(_drafts(texts[text_folder], devices, corpus))
             origins += [(draft.name, devices.get(draft.name, {}), audio_folder) for draft in corpora[label]]
-        for draft, origin in zip(kept_apart(corpora, name, corpus.notes), origins, strict=True):
-            _note_missing(assemble(draft, name, corpus, imports), *origin, corpus.notes)
+        drafts = kept_apart(corpora, name, corpus.notes)
+        for draft, (stem, own_devices, audio_folder) in zip(drafts, origins, strict=True):
+            session = assemble(draft, name, corpus, imports)
+            _note_missing(session, stem, own_devices, audio_folder, corpus.notes)
+            listed = uem_files(visible_files(audio_folder.parents[1] / "uem" / name))
+            session.uem_files.update(dict.fromkeys(listed, stem))
         _note_absent_devices(corpus.sets.get(name, []), corpus.notes)
     return corpus

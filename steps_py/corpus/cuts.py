@@ -96,6 +96,11 @@ def _refuse_missing(session: Session, absent: Iterable[str]) -> None:
         raise UserError(f"{session.name} is in a test set, but its audio is missing: {', '.join(files)}")
 
 
+def require_an_array(session: Session) -> None:
+    if not session.arrays:
+        _refuse_missing(session, session.missing or ["no array"])
+
+
 def reference_cuts(session: Session) -> list[Cut]:
     """Every segment of a test session, on its reference array."""
     named = {segment.reference_array for segment in session.segments}

@@ -15,7 +15,7 @@ from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SUPPLIED, Corpus
 from steps_py.corpus.sets import is_set_word, sets_by_word
 from steps_py.segments.complete import as_name
-from steps_py.segments.transcripts import Row, json_rows, read_json, read_rows
+from steps_py.segments.transcripts import Row, ignored_stretches, json_rows, read_json, read_rows
 
 TRANSCRIPTS = (".stm", ".json", ".seglst")
 _WORN_LABEL = re.compile(r"headset|lapel|lavalier|close.?talk|worn|(?<![a-z])ihm", re.IGNORECASE)
@@ -34,14 +34,23 @@ def _rows(path: Path, notes: list[str]) -> list[Row]:
     return json_rows(path, content)
 
 
+def _recording_name(label: object) -> str:
+    file = Path(normalize("NFC", str(label).strip()))
+    return file.stem if file.suffix.lower() in SUFFIXES else file.name
+
+
+def _ignored(transcripts: Collection[Path]) -> dict[str, list[tuple[float, float]]]:
+    marked = (ignored_stretches(path) for path in transcripts if path.suffix.lower() == ".stm")
+    return {_recording_name(label): times for stretches in marked for label, times in stretches.items()}
+
+
 def _by_recording(transcripts: list[Path], notes: list[str]) -> tuple[dict[str, list[Row]], dict[str, Path]]:
     """Each recording's rows, and the transcript that they came from."""
     recordings: dict[str, list[Row]] = defaultdict(list)
     origins: dict[str, Path] = {}
     for path in transcripts:
         for row in _rows(path, notes):
-            file = Path(normalize("NFC", str(row.get("session_id", path.name.split(".")[0])).strip()))
-            name = file.stem if file.suffix.lower() in SUFFIXES else file.name
+            name = _recording_name(row.get("session_id", path.name.split(".")[0]))
             if origins.setdefault(name, path) != path:
                 raise UserError(f"{origins[name]} and {path} both transcribe '{name}'; give --corpus one")
             recordings[name].append(row)
@@ -100,6 +109,7 @@ def read_folder(root: Path, transcripts: list[Path], audio: list[Path], imports:
         raise UserError(f"{transcripts[0]}: holds no utterances in STM or SegLST form")
     files, set_of = _match_audio(root, audio, recordings, corpus.notes), _sets(root, set(origins.values()))
     corpus.notes.extend(f"{path} is not used: eval is the test set" for path in set_of if not set_of[path])
+    ignored = _ignored(set_of)
     for name, rows in sorted(recordings.items()):
         if not (set_name := set_of[origins[name]]):
             continue
@@ -111,5 +121,6 @@ def read_folder(root: Path, transcripts: list[Path], audio: list[Path], imports:
         expected = {"U01": Device.of([root / f"{name}.wav"])}
         arrays = _arrays(distant, imports, corpus.notes) if distant else expected
         session = assemble(Draft(as_name(name), rows, arrays, worn), set_name, corpus, imports)
+        session.ignored.extend(ignored.get(name, []))
         session.missing.update({talker: [root / f"{name}_{talker}.wav"] for talker in talkers - set(worn)})
     return corpus

@@ -26,6 +26,10 @@ class Session:
     """Who speaks when: what guides a separator, and what is cut out and recognised. Words are not needed."""
     missing: dict[str, list[Path]] = field(default_factory=dict)
     """The files that were looked for in vain, by array or talker."""
+    uem_files: dict[Path, str] = field(default_factory=dict)
+    """The corpus's UEM files that may list it, each with the name that it would have there."""
+    ignored: list[tuple[float, float]] = field(default_factory=list)
+    """The stretches that its transcript marks as not to be scored."""
 
     @property
     def devices(self) -> list[tuple[str, Recording]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from steps_py.core.artefacts import STARTED
@@ -16,6 +17,7 @@ from steps_py.corpus.from_lhotse import list_manifests
 from steps_py.corpus.imports import Imports, scratch
 from steps_py.corpus.lhotse_files import is_manifest, with_partners
 from steps_py.corpus.model import SETS, Corpus
+from steps_py.segments.uem import uem_files
 
 DOWNLOADS_MARKER = ".downloads"
 """This file marks the folder that the recipe fetches corpora into."""
@@ -32,12 +34,20 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     if (path / "wav.scp").exists() and (path / "text").exists():
-        return [path / "wav.scp"]
+        return [path / "wav.scp", *uem_files(filter(Path.is_file, path.iterdir()))]
     if (path / "audio").is_dir() and (path / "transcriptions").is_dir():
         files = visible_files(path / "transcriptions")
         if any(folder.parents[1] == path for folder in set_folders(files, "transcriptions")):
             return files + visible_files(path / "audio")
     return visible_files(path, _is_the_recipes)
+
+
+def _with_uem(corpus: Corpus, files: list[Path]) -> Corpus:
+    """Outside CHiME's layout, any UEM file of the corpus may list any session."""
+    found = uem_files(files)
+    for session in chain.from_iterable(corpus.sets.values()):
+        session.uem_files.update(dict.fromkeys(found, session.name))
+    return corpus
 
 
 def _read(path: Path, imports: Imports) -> Corpus:
@@ -57,13 +67,13 @@ def _read(path: Path, imports: Imports) -> Corpus:
     if manifests:
         read = partial(list_manifests, root, manifests)
         listing = imports.listing(with_partners(manifests), manifests, read)
-        return assemble_all(listing, imports)
+        return _with_uem(assemble_all(listing, imports), files)
     if kaldi:
-        return assemble_all(list_data_dirs(kaldi, imports), imports)
+        return _with_uem(assemble_all(list_data_dirs(kaldi, imports), imports), files)
     if transcripts:
         beside = files if path.is_dir() else visible_files(root, _is_the_recipes)
         audio = [file for file in beside if file.suffix.lower() in SUFFIXES]
-        return read_folder(root, transcripts, audio, imports)
+        return _with_uem(read_folder(root, transcripts, audio, imports), beside)
     raise UserError(
         f"{path}: not a corpus: expected CHiME's audio/ and transcriptions/, lhotse's manifests, a data dir "
         "with wav.scp and text, or recordings with an .stm or SegLST .json transcript"

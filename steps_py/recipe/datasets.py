@@ -89,16 +89,23 @@ def _numbered(name: str, part: int) -> str:
 
 @lru_cache(maxsize=4)
 def _test_cuts(run: Experiment, set_name: str, worn: bool) -> list[tuple[Cut, int]]:
-    select = partial(worn_cuts, test=True) if worn else reference_cuts
-    return [(cut, 0) for session in run.corpus.sets[set_name] for cut in select(session)]
+    if worn:
+        return [(cut, 0) for session in run.corpus.sets[set_name] for cut in worn_cuts(session, test=True)]
+    return [(cut, 0) for session in run.sessions(set_name) for cut in reference_cuts(session)]
 
 
 def evaluation_set(run: Experiment, set_name: str, frontend: str) -> DataSet:
-    """Every segment, on its talker's own microphone or on its reference array."""
+    """Every segment, on its talker's own microphone or on its reference array.
+
+    Only the reference says who wears which microphone, so the worn ones always have its segments.
+    """
     name, stage = f"{set_name}_{frontend}", "prepare" if frontend in (WORN, "raw") else "enhance"
+    inputs = []
+    if frontend != WORN and (source := run.segment_sources.get(set_name)):
+        name, inputs = f"{name}_{source.kind}", source.targets
     picks = partial(_test_cuts, run, set_name, frontend == WORN)
     chain = run.catalogue.chain(frontend) if frontend != WORN else None
-    audio = EnhancedSet(run, stage, name, chain, set_name, picks) if chain else None
+    audio = EnhancedSet(run, stage, name, chain, set_name, picks, inputs) if chain else None
     return DataSet(run, stage, name, set_name, [(picks, audio)])
 
 

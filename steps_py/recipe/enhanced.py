@@ -48,10 +48,12 @@ class EnhancedSet:
     set_name: str
     picks: Callable[[], list[tuple[Cut, int]]]
     """Gives the cuts, which are on arrays. A chain takes all their channels, whichever is picked."""
+    inputs: Sequence[Target] = ()
+    """What `picks` needs."""
 
     @cached_property
     def target(self) -> Target:
-        return Target(self.stage, self.run.space.exp / "audio" / self.name, self._declare)
+        return Target(self.stage, self.run.space.exp / "audio" / self.name, self._declare, self.inputs)
 
     @cached_property
     def cuts(self) -> list[Cut]:
@@ -67,7 +69,7 @@ class EnhancedSet:
     @cached_property
     def requests(self) -> dict[ArrayName, Request]:
         """For the arrays that have to be written. An unenhanced channel is used where it is, if it can be."""
-        sessions, requests = {session.name: session for session in self.run.corpus.sets[self.set_name]}, {}
+        sessions, requests = {session.name: session for session in self.run.sessions(self.set_name)}, {}
         guide_of = cache(lambda name: to_guide(sessions[name].segments, sessions[name].arrays))
         for (name, array), cuts in self._by_array.items():
             own = {array: cuts[0].audio}

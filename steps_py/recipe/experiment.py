@@ -10,12 +10,15 @@ from steps_py.core.errors import UserError
 from steps_py.core.jobs import Runner
 from steps_py.core.keys import digest, remember_contents_in
 from steps_py.corpus.imports import Imports
-from steps_py.corpus.model import SETS, Corpus
+from steps_py.corpus.model import SETS, Corpus, Session
 from steps_py.corpus.read import keep_channels, read_corpus
 from steps_py.frontend.chain import Catalogue
+from steps_py.recipe.scored_regions import corpus_regions, given_regions
+from steps_py.recipe.segment_source import Diarised, FromRttm, SegmentSource
 from steps_py.recipe.settings import ModelSettings, Recipe, load_recipe
 from steps_py.recipe.target import STAGES, Target
 from steps_py.recipe.workspace import Workspace
+from steps_py.scoring.regions import Regions
 from steps_py.simulate.build import declare_corpus
 
 if TYPE_CHECKING:
@@ -52,6 +55,8 @@ class Experiment:
     runner: Runner
     shard: slice | None
     stop_stage: int
+    is_estimate: bool = False
+    """For planning the disk alone: segments that have yet to be found are then stood in for."""
 
     @classmethod
     def load(
@@ -95,14 +100,48 @@ class Experiment:
             self.simulation.provide()
         return _read(recipe.corpus or self.simulation.path, self.space, recipe.run_pipes, recipe.channels)
 
+    @cached_property
+    def segment_sources(self) -> dict[str, SegmentSource]:
+        """By test set. It is empty if the segments are the reference's, as those of training always are."""
+        recipe, sets = self.recipe, self.corpus.sets
+        if recipe.segments == "auto":
+            how = recipe.diarisation, self.space.diarisation, self.runner
+            return {name: Diarised(name, sets[name], *how) for name in self.test_sets}
+        if recipe.segments_kind == "rttm":
+            return {name: FromRttm(name, sets[name], Path(recipe.segments)) for name in self.test_sets}
+        return {}
+
+    def sessions(self, set_name: str) -> list[Session]:
+        """A set's sessions, with the segments that this run enhances and recognises on their arrays."""
+        if source := self.segment_sources.get(set_name):
+            return source.estimate if self.is_estimate else source.sessions
+        return self.corpus.sets[set_name]
+
+    @cached_property
+    def regions(self) -> Regions:
+        """What is scored. A corpus's own regions serve to keep untranscribed speech from counting as errors,
+        which the reference's segments do by themselves.
+        """
+        sessions = [session for name in self.test_sets for session in self.corpus.sets[name]]
+        if self.recipe.uem:
+            return given_regions(sessions, self.recipe.uem)
+        return corpus_regions(sessions) if self.segment_sources else {}
+
     @property
     def description(self) -> str:
         """What a reader of the tables must know about the audio."""
         sentences = [self.corpus.description, *(self.corpus.caveats.get(name) for name in self.test_sets)]
-        if any(name in self.corpus.without_reference for name in self.test_sets):
+        is_unnamed = any(name in self.corpus.without_reference for name in self.test_sets)
+        if is_unnamed and self.recipe.segments == "reference":
             sentences.append("The corpus names no reference array, so each session's first is used.")
         if self.recipe.channels:
             sentences.append(f"Microphones used of each array: {', '.join(map(str, self.recipe.channels))}.")
+        sentences += dict.fromkeys(own.description for own in self.segment_sources.values())
+        if self.segment_sources and any(frontend == WORN for _, frontend in self.tests):
+            sentences.append("The worn row alone keeps the reference's segments and speakers.")
+        if self.regions:
+            origin = self.recipe.uem.name if self.recipe.uem else "the corpus"
+            sentences.append(f"Only the regions that {origin} gives are scored.")
         return " ".join(filter(None, sentences))
 
     @property

@@ -63,7 +63,11 @@ class Pipeline:
         self.decodings = [self._decoding(model, *row) for model, row in run.systems]
         self.datasets = [*self.tests.values(), *training_devices(run), *self.mixes.values()]
         self.audio = [audio for dataset in self.datasets for audio in dataset.audio]
-        self.targets = [target for dataset in self.datasets for target in (*dataset.inputs, dataset.data_dir)]
+        self.diarisations = [target for own in run.segment_sources.values() for target in own.targets]
+        self.targets = list(self.diarisations)
+        self.targets += [
+            target for dataset in self.datasets for target in (*dataset.inputs, dataset.data_dir)
+        ]
         self.targets += [self.manifests, *([self.lang] if trained else []), *self.models.values()]
         self.targets += [decoding.target for decoding in self.decodings]
 

@@ -88,6 +88,9 @@ def describe_work(pipeline: Pipeline) -> None:
     new = {target for target in targets if not target.is_reusable}
     if any(target.path.exists() and target.path.parent != run.space.data for target in new):
         print("earlier models, audio and decodes are kept beside the new ones; `chime5 cache` lists them")
+    if new.intersection(pipeline.diarisations):
+        paths, pipeline = {target.path for target in new}, Pipeline(replace(run, is_estimate=True))
+        new = {target for target in pipeline.targets if target.path in paths}
     _describe_disk(pipeline, new)
 
 

@@ -15,6 +15,7 @@ from steps_py.core.jobs import Runner, all_cores
 from steps_py.frontend.chain import NAME, Catalogue, FrontendOptions, split_options
 from steps_py.report.settings import ScoringSettings
 from steps_py.scoring.normalisers import Norm
+from steps_py.segments.diariser.settings import DiarisationSettings
 from steps_py.simulate.settings import SimulationSettings
 
 DEFAULT_CONFIG = "conf/mini.yaml"
@@ -94,6 +95,11 @@ class ModelSettings(Settings):
         return self
 
 
+class SessionDiarisation(DiarisationSettings):
+    arrays: Names | None = None
+    """The arrays that the diariser listens to, and that are then recognised; by default all."""
+
+
 class Recipe(FrontendOptions):
     corpus: Path | None = None
     """A folder or a file, or `lhotse:NAME[:DIR]`. By default the built-in corpus is simulated."""
@@ -105,6 +111,12 @@ class Recipe(FrontendOptions):
     """The built-in corpus."""
     sets: Annotated[tuple[Literal["dev", "eval", "auto"], ...], BeforeValidator(_names)] = ("dev", "eval")
     """The test sets, of those that the corpus has. `auto` is dev, or eval where there is no dev."""
+    segments: str = Field("reference", min_length=1)
+    """Who speaks when in the test sets: `reference`, `auto` for the diariser, or an RTTM file."""
+    diarisation: SessionDiarisation = Field(default_factory=SessionDiarisation)
+    """For `segments: auto`."""
+    uem: Path | None = None
+    """A UEM file: only its regions of the test sets are scored."""
     frontends: Names = ("raw",)
     """The chains and presets to compare."""
     eval_frontends: Names | None = None
@@ -142,6 +154,11 @@ class Recipe(FrontendOptions):
             if model.aligner and model.aligner not in usable:
                 raise ValueError(f"models.{name}: {unknown('baseline GMM', model.aligner, usable)}")
         return self
+
+    @property
+    def segments_kind(self) -> str:
+        """`reference`, `auto` or `rttm`."""
+        return self.segments if self.segments in ("reference", "auto") else "rttm"
 
     @property
     def norm(self) -> Norm:
@@ -186,6 +203,8 @@ def unused_settings(recipe: Recipe, lines: Iterable[str]) -> list[str]:
     void = {}
     if recipe.corpus and "simulation" in recipe.model_fields_set:
         void["simulation"] = "--corpus is given"
+    if recipe.segments != "auto" and "diarisation" in assignments(lines):
+        void["diarisation"] = "--segments is not auto"
     if recipe.asr != "kaldi":
         for name in sorted(assignments(lines).keys() & {"kaldi", "models", "mixes"}):
             void[name] = "the recogniser is pretrained"

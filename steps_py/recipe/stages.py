@@ -3,27 +3,33 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from steps_py.asr.kaldi.model import open_model
 from steps_py.core.artefacts import RECEIPT
 from steps_py.core.errors import UserError
-from steps_py.core.files import gigabytes, lock
+from steps_py.core.files import gigabytes, is_file, lock
 from steps_py.frontend import cache
-from steps_py.recipe.datasets import DataSet
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.pipeline import Pipeline, decode_folder
 from steps_py.recipe.plan import describe_corpus, describe_systems, describe_work, refuse_blank_transcripts
-from steps_py.recipe.target import STAGES, Target, provide_all
+from steps_py.recipe.target import STAGES, provide_all
 from steps_py.recipe.upgrade import upgrade_receipts
+from steps_py.scoring.meeting import require_meeteval
+from steps_py.segments.rttm import read_rttm
+from steps_py.segments.uem import read_uem
 
 LOCK_DESCRIPTOR = 9
 """run.sh holds exp/.lock open here."""
 ANSWER_DESCRIPTOR = 3
-"""run.sh reads the recogniser here. A plugin may print anything to the standard output."""
+"""run.sh reads the answer of `begin` here. A plugin may print anything to the standard output."""
 
 
 def begin(run: Experiment) -> None:
-    """Refuse bad options before any work, lock the work folder, and tell run.sh the recogniser."""
+    """Refuse bad options before any work, lock the work folder, and tell run.sh what to install.
+
+    The answer is two lines: the kind of segments, and the recogniser.
+    """
     recipe = run.recipe
     trained_on = [part.frontend for parts in recipe.mixes.values() for part in parts]
     run.catalogue.warn_of_unused([run.catalogue.chain(name) for name in (*run.frontends, *trained_on)])
@@ -31,6 +37,14 @@ def begin(run: Experiment) -> None:
         for name in set(names or ()) - {"worn"}:
             run.catalogue.chain(name)
     recipe.scoring.read_published()
+    if recipe.segments_kind == "rttm":
+        if not is_file(recipe.segments):
+            raise UserError(
+                f"--segments takes reference, auto or an RTTM file; there is no '{recipe.segments}'"
+            )
+        read_rttm(Path(recipe.segments))
+    if recipe.uem:
+        read_uem(recipe.uem)
     for model in () if run.pretrained else recipe.declared.values():
         if model.external:
             open_model(model.external)
@@ -38,7 +52,7 @@ def begin(run: Experiment) -> None:
             raise UserError(f"the recipe's lexicon is English: for '{recipe.language}', use --asr hf:MODEL")
     lock(LOCK_DESCRIPTOR, run.space.root, shared=run.shard is not None)
     upgrade_receipts(run.space)
-    os.write(ANSWER_DESCRIPTOR, recipe.asr.encode())
+    os.write(ANSWER_DESCRIPTOR, f"{recipe.segments_kind}\n{recipe.asr}".encode())
 
 
 def recogniser(run: Experiment) -> None:
@@ -47,6 +61,11 @@ def recogniser(run: Experiment) -> None:
         from steps_py.asr.pretrained.model import kind_of
 
         kind_of(run.pretrained, run.recipe.language)
+
+
+def scorer(run: Experiment) -> None:
+    """Refuse now, and not after the decoding, if the scores cannot be computed."""
+    require_meeteval()
 
 
 def fetch(run: Experiment) -> None:
@@ -61,6 +80,8 @@ def corpus(run: Experiment) -> None:
     if not run.recipe.corpus:
         run.simulation.provide("corpus")
     describe_corpus(run)
+    for source in run.segment_sources.values():
+        source.check()
     refuse_blank_transcripts(run)
     describe_systems(pipeline := Pipeline(run))
     describe_work(pipeline)
@@ -88,29 +109,12 @@ def make(stage: str, run: Experiment) -> None:
 
 
 def score(run: Experiment) -> None:
-    from steps_py.report.publish import publish
-    from steps_py.scoring.results import Decoded, System
+    from steps_py.recipe import results  # the report's libraries would slow every other stage's start
 
-    pipeline = Pipeline(run)
-    if not pipeline.decodings:
-        raise UserError("no model decodes any of these front ends")
-    provide_all([decoding.target for decoding in pipeline.decodings], "score")
-
-    def decoded(model: str, frontend: str, test: DataSet, target: Target) -> Decoded:
-        sessions = run.corpus.sets[test.set]
-        reference = [segment for session in sessions for segment in session.transcript]
-        hypotheses = pipeline.recogniser(model).transcribe(test.utterances(), target.path.parent, run.runner)
-        cost = test.inputs[0].artefact.build()["cpu_seconds"] if test.inputs else None
-        seconds = sum(max(audio.seconds for audio in session.arrays.values()) for session in sessions)
-        system = System(test.set, frontend, model, cost, seconds, run.recipe.norm)
-        return Decoded(system, reference, hypotheses)
-
-    retrained = {name: model.retrains for name, model in run.models.items() if model.retrains}
-    decodes = (decoded(*decoding) for decoding in pipeline.decodings)
-    publish(decodes, run.space.exp, run.description, run.recipe.scoring, retrained, run.runner.local)
+    results.score(run)
 
 
-BEFORE_THE_CORPUS = ("begin", "recogniser")
+BEFORE_THE_CORPUS = ("begin", "recogniser", "scorer")
 """These actions run before stage 0, which may have yet to fetch the corpus."""
 ACTIONS: dict[str, Callable[[Experiment], None]] = {stage: partial(make, stage) for stage in STAGES}
-ACTIONS |= {"begin": begin, "recogniser": recogniser, "corpus": corpus, "score": score}
+ACTIONS |= {"begin": begin, "recogniser": recogniser, "scorer": scorer, "corpus": corpus, "score": score}

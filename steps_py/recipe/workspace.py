@@ -26,9 +26,14 @@ class Workspace:
     def features(self) -> Path:
         return self.exp / "features"
 
+    @property
+    def diarisation(self) -> Path:
+        return self.exp / "diarisation"
+
     def folders(self) -> list[Path]:
         """The folders of all artefacts, whatever settings they were made with."""
-        places = ("data/*", "exp/audio/*", "exp/features/*", "exp/models/*/*", "exp/decode/*/*/*")
+        places = ["data/*", "exp/diarisation/*", "exp/audio/*", "exp/features/*"]
+        places += ["exp/models/*/*", "exp/decode/*/*/*"]
         return sorted(path.parent for place in places for path in self.root.glob(f"{place}/{STARTED}"))
 
     def unused(self) -> list[Path]:

@@ -8,8 +8,10 @@ import jinja2
 
 from steps_py.core.jobs import Runner
 from steps_py.report.chart import PLOT, cost_chart
+from steps_py.report.diarisation import diarised_sets
 from steps_py.report.examples import examples
-from steps_py.report.tables import METHOD, Table
+from steps_py.report.tables import MOST_GROUPS, Table, method, metric_of
+from steps_py.report.timeline import timeline
 from steps_py.scoring.comparison import Comparison
 from steps_py.scoring.results import System
 
@@ -26,6 +28,7 @@ def render(
     rows: Sequence[Comparison],
     corpus: str,
     overall: Sequence[Table],
+    diarisation: Sequence[Table],
     published: Sequence[Table],
     splits: Sequence[Table],
     example_count: int,
@@ -42,10 +45,15 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"scale": _scale, "plot": PLOT}
+    environment.globals |= {"scale": _scale, "plot": PLOT, "most_sessions": MOST_GROUPS}
     return environment.get_template("page.html").render(
         corpus=corpus,
-        method=METHOD,
+        method=method(rows),
+        metric=metric_of(rows),
+        diarisation=diarisation,
+        timelines=[
+            (d.name, timeline(session)) for d in diarised_sets(rows) for session in d.sessions[:MOST_GROUPS]
+        ],
         overall=overall,
         published=published,
         splits=splits,

@@ -16,10 +16,11 @@ from rich.text import Text
 
 from steps_py.core.files import write_results
 from steps_py.core.jobs import Runner
+from steps_py.report.diarisation import diarisation_table, diarised_sets
 from steps_py.report.page import render
 from steps_py.report.published import published_tables
 from steps_py.report.settings import ScoringSettings
-from steps_py.report.tables import METHOD, Table, by_set, main_table, split_tables
+from steps_py.report.tables import Table, by_set, main_table, method, split_tables
 from steps_py.scoring.comparison import compare
 from steps_py.scoring.results import Decoded, score_systems
 
@@ -75,16 +76,19 @@ def publish(
     norms = " and ".join(dict.fromkeys(row.system.norm for row in rows))
     corpus = f"{corpus.rstrip('.')}. Text normaliser: {norms}."
     sets = by_set(rows).values()
-    overall, detailed = ([main_table(group, corpus, details=d) for group in sets] for d in (False, True))
+    groups = [*sets, *by_set([row.cp for row in rows if row.cp]).values()]
+    overall, detailed = ([main_table(group, corpus, details=d) for group in groups] for d in (False, True))
+    turns = [diarisation_table(diarised, corpus) for diarised in diarised_sets(rows)]
     paper = published_tables(published, rows, corpus) if published else []
     splits = [table for group in sets for table in split_tables(group, corpus)]
-    sections = [f"# Results\n\n{METHOD}\n", *map(markdown, detailed + paper + splits)]
+    sections = [f"# Results\n\n{method(rows)}\n", *map(markdown, detailed + turns + paper + splits)]
+    page = render(rows, corpus, overall, turns, paper, splits, settings.examples, runner or Runner())
     files = {
         "results.json": json.dumps(records, indent=1) + "\n",
         "RESULTS.md": "\n".join(sections),
-        "report.html": render(rows, corpus, overall, paper, splits, settings.examples, runner or Runner()),
+        "report.html": page,
     }
     write_results(exp, {name: text.encode() for name, text in files.items()})
-    show(paper + overall)
+    show(paper + turns + overall[: len(sets)])  # cpWER has a column there, so its own tables are left out
     print("\n* differs from its baseline in a paired test. CPU: seconds for each second of audio.")
     return records

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from steps_py.report.settings import Published, PublishedRow, PublishedTable
-from steps_py.report.tables import Cell, Table, cost_cell, difference_cell, wer_cells
+from steps_py.report.tables import Cell, Table, cost_cell, difference_cell, metric_of, wer_cells
 from steps_py.scoring.comparison import Comparison, find
 from steps_py.scoring.results import System
 
@@ -44,7 +44,7 @@ def published_tables(published: Published, rows: Sequence[Comparison], corpus: s
     caption = f"Ours: {corpus} The last column alone is the paper's, measured on {published.measured_on}."
     tables = []
     for table in published.tables:
-        header = ["in the paper", "our system", "our WER %", "95% interval"]
+        header = ["in the paper", "our system", f"our {metric_of(rows)} %", "95% interval"]
         header.append(f"against {' '.join(table.baseline)}")
         header += ["CPU", f"published WER % ({published.measured_on})"]
         tables.append(Table(table.title, caption, header, [_line(row, table, systems) for row in table.rows]))

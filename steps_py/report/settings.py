@@ -53,6 +53,8 @@ class ScoringSettings(Settings):
     """The text normaliser: by default kaldi for Kaldi's models, and english or basic for a pretrained one."""
     published: str | None = None
     """A file of published tables to show beside ours, such as egs/chime5/published.yaml."""
+    stretch_s: float = Field(30, ge=1)
+    """Where segments are not the reference's, intervals and tests resample stretches of this many seconds."""
     examples: int = Field(4, ge=0, le=50)
     """How many utterances the report lets you see and hear."""
 

@@ -5,18 +5,28 @@ from dataclasses import dataclass
 from typing import Literal
 
 from steps_py.scoring.comparison import Comparison, in_order
+from steps_py.scoring.meeting import TCP_COLLAR
 from steps_py.scoring.results import System
 from steps_py.scoring.significance import LEVEL, RESAMPLES, Difference
 
-METHOD = (
-    "Intervals come from a bootstrap over utterances and p from a paired permutation test, each of "
+_METHOD = (
+    "Intervals come from a bootstrap over {units} and p from a paired permutation test, each of "
     f"{RESAMPLES} draws. A difference is in points of WER, and is marked * where p < {LEVEL}, with no "
     "correction for the number of rows. Each row is tested against the baseline front end under the same "
-    "model and, if its model is retrained, against the baseline model on the same front end. Utterances "
+    "model and, if its model is retrained, against the baseline model on the same front end. {Units} "
     "are taken as independent, so the figures hold for these sessions; others may differ by more. CPU: the "
     "front end's seconds for each second of audio. Kaldi's LM weight and insertion penalty are chosen on "
     "dev and reused on eval."
 )
+_MEETING_METHOD = (
+    "cpWER pairs found and true speakers once for each session, so a word of the wrong speaker is an error. "
+    f"tcpWER also needs each word within {TCP_COLLAR:g} s of its place, and is what weights are chosen by. "
+    "An inserted word is counted with the nearest utterance, and an utterance with the stretch in which it "
+    "starts. All front ends share one diarisation, so they have one DER, and CPU leaves its cost out. A "
+    "speaker who is split or merged spoils a whole session, which intervals over stretches understate."
+)
+FEWEST_STRETCHES = 10
+"""A table of fewer says that its intervals cannot be trusted."""
 MOST_GROUPS = 24
 """A split into more columns than this is left to results.json."""
 SPLIT_TITLES = {
@@ -47,11 +57,39 @@ class Table:
     """How many of the first columns hold names; the others hold figures."""
 
 
+def metric_of(rows: Sequence[Comparison]) -> str:
+    """All rows of a run have the same."""
+    return rows[0].system.metric if rows else "WER"
+
+
+def method(rows: Sequence[Comparison]) -> str:
+    """How the figures were made."""
+    if metric_of(rows) == "WER":
+        return _METHOD.format(units="utterances", Units="Utterances")
+    units = f"stretches of {rows[0].system.stretch_s:g} s"
+    return f"{_METHOD.format(units=units, Units='Stretches')} {_MEETING_METHOD}"
+
+
+def interval_cell(rate: float | None, interval: tuple[float, float], stretches: int | None = None) -> Cell:
+    if stretches == 1:  # every resample would be the same
+        return Cell("none", "quiet")
+    return Cell("{:.1f} to {:.1f}".format(*interval), "quiet", rate, interval)
+
+
 def wer_cells(system: System) -> list[Cell]:
     """Under the headings WER and interval."""
-    low, high = system.interval
-    wer = system.total.wer
-    return [Cell(f"{wer:.2f}", "strong"), Cell(f"{low:.1f} to {high:.1f}", "quiet", wer, (low, high))]
+    wer, stretches = system.total.wer, len(system.units) if system.stretch_s else None
+    return [Cell(f"{wer:.2f}", "strong"), interval_cell(wer, system.interval, stretches)]
+
+
+def _meeting_cells(system: System) -> list[Cell]:
+    """Under the headings cpWER and DER."""
+    if system.cp is None:
+        return [Cell(), Cell()]
+    if system.diarisation is None:
+        return [Cell(f"{system.cp.total.wer:.2f}"), Cell("true times", "quiet")]
+    der = system.diarisation.total.der
+    return [Cell(f"{system.cp.total.wer:.2f}"), Cell("" if der is None else f"{der:.2f}")]
 
 
 def difference_cell(difference: Difference | None, baseline: str | None = None) -> Cell:
@@ -103,7 +141,9 @@ def _range(counts: Iterable[int]) -> str:
 
 def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Table:
     """The rows of one set."""
-    header = ["model", "front end", "WER %", "95% interval", "against baseline", "against model", "CPU"]
+    metric = metric_of(rows)
+    header = ["model", "front end", f"{metric} %", "95% interval", "against baseline", "against model"]
+    header += ["cpWER %", "DER %", "CPU"]
     baselines = {(row.system.model, row.baseline) for row in rows if row.against_frontend}
     lines = []
     for row in rows:
@@ -111,14 +151,19 @@ def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Tab
         is_baseline = (system.model, system.frontend) in baselines
         test = Cell("baseline", "quiet") if is_baseline else difference_cell(row.against_frontend)
         retraining = difference_cell(row.against_model, row.baseline_model)
-        figures = [*wer_cells(system), test, retraining, cost_cell(system), *_details(system)]
-        lines.append(_names(system) + figures)
+        figures = [*wer_cells(system), test, retraining, *_meeting_cells(system), cost_cell(system)]
+        lines.append(_names(system) + figures + _details(system))
     header += ["sub / del / ins", "LM weight, penalty"]
     if not details:
         header, lines = header[:-2], [line[:-2] for line in lines]
     words = _range(row.system.total.words for row in rows)  # they differ where references offer alternatives
     size = f"{words} words in {_range(len(row.system.utterances) for row in rows)} utterances"
-    return _without_empty_columns(Table(f"WER on {rows[0].system.set}", f"{corpus} {size}.", header, lines))
+    if rows[0].system.stretch_s:
+        count = len(rows[0].system.units)
+        size += f" and {count:,} stretch{'es' * (count != 1)}"
+        size += ", which is too few for intervals and tests to be trusted" * (count < FEWEST_STRETCHES)
+    title = f"{metric} on {rows[0].system.set}"
+    return _without_empty_columns(Table(title, f"{corpus} {size}.", header, lines))
 
 
 def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
@@ -134,4 +179,4 @@ def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
         words = [max(row.splits[split][g].words for row in rows if g in row.splits[split]) for g in groups]
         lines.append([Cell(), Cell("words", "quiet"), *(Cell(f"{n:,}", "quiet") for n in words)])
         header = ["model", "front end", *groups]
-        yield Table(f"WER % on {rows[0].system.set}, by {title}", corpus, header, lines)
+        yield Table(f"{metric_of(rows)} % on {rows[0].system.set}, by {title}", corpus, header, lines)

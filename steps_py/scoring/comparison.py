@@ -37,6 +37,8 @@ class Comparison:
     """For a retrained model: the model, on the same front end, of `against_model`."""
     against_model: Difference | None
     splits: dict[str, dict[str, Counts]]
+    cp: "Comparison | None" = None
+    """Beside tcpWER: the same, by cpWER."""
 
     def as_dict(self, corpus: str) -> dict[str, Any]:
         system = self.system
@@ -61,6 +63,27 @@ class Comparison:
             "norm": system.norm,
             "corpus": corpus,
             "format": FORMAT,
+            **self._meeting_scores(),
+        }
+
+    def _meeting_scores(self) -> dict[str, Any]:
+        """The further keys of a row whose `wer` is a tcpWER."""
+        if self.cp is None:
+            return {}
+        system, cp, diarisation = self.system, self.cp, self.system.diarisation
+        return {
+            "segments": diarisation.segments if diarisation else "reference",
+            "stretches": len(system.units),
+            "tcpwer": system.total.wer,
+            "cpwer": cp.system.total.wer,
+            "der": diarisation.total.der if diarisation else None,
+            "cpwer_details": {
+                **cp.system.total.as_dict(),
+                "interval": list(cp.system.interval),
+                "against_frontend": _test(cp.baseline, cp.against_frontend),
+                "against_model": _test(cp.baseline_model, cp.against_model),
+            },
+            "der_details": diarisation.as_dict() if diarisation else None,
         }
 
 
@@ -85,6 +108,8 @@ def find(systems: Iterable[System], set: str, model: str | None, frontend: str) 
 
 def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[str, str]) -> list[Comparison]:
     rows = []
+    cp_systems = [system.cp for system in systems if system.cp]
+    cp_rows = iter(compare(cp_systems, baseline, retrained_from) if cp_systems else ())
     for system in systems:
         peers = [s for s in systems if (s.set, s.model) == (system.set, system.model)]
         reference = min(peers, key=lambda s: (s.frontend != baseline, s.frontend == "worn"))
@@ -92,5 +117,6 @@ def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[st
         before = find(systems, system.set, parent, system.frontend)
         splits = {split: _split(system, split) for split in SPLITS}
         by_frontend, by_model = system.against(reference), system.against(before)
-        rows.append(Comparison(system, reference.frontend, by_frontend, parent, by_model, splits))
+        cp = next(cp_rows) if system.cp else None
+        rows.append(Comparison(system, reference.frontend, by_frontend, parent, by_model, splits, cp))
     return rows

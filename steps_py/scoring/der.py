@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import add
 from typing import Any
 
 from steps_py.core.segment import Segment
-from steps_py.scoring.regions import WHOLE, Interval, Regions, merged
+from steps_py.scoring.regions import WHOLE, Interval, Regions, is_scored, merged
 from steps_py.scoring.sessions import SessionPair, paired_sessions
+from steps_py.scoring.significance import interval
 
 DER_COLLAR = 0.25
 """The seconds that are not scored on each side of every start and end in the reference."""
@@ -57,6 +59,44 @@ class DiarisedSession:
     def total(self) -> SpeakerTime:
         return sum(self.stretches, SpeakerTime())
 
+    @property
+    def speaker_counts(self) -> tuple[int, int]:
+        """The true and the found number of speakers who talk in the scored regions."""
+        regions = {self.name: self.regions}
+        sides = self.reference, self.hypothesis
+        true, found = ({turn.speaker for turn in turns if is_scored(turn, regions)} for turns in sides)
+        return len(true), len(found)
+
+
+@dataclass(frozen=True)
+class DiarisedSet:
+    name: str
+    segments: str
+    """Where the turns came from: `auto` or `rttm`."""
+    sessions: Sequence[DiarisedSession]
+
+    @property
+    def stretches(self) -> list[SpeakerTime]:
+        return [stretch for session in self.sessions for stretch in session.stretches]
+
+    @property
+    def total(self) -> SpeakerTime:
+        return sum(self.stretches, SpeakerTime())
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        """Of the DER, from a bootstrap over stretches. None if no speech is scored."""
+        errors = [stretch.errors for stretch in self.stretches]
+        speech = [stretch.speech for stretch in self.stretches]
+        return interval(errors, speech) if any(speech) else None
+
+    def as_dict(self) -> dict[str, Any]:
+        by_party = {}
+        for session in self.sessions:
+            true, found = session.speaker_counts
+            by_party[session.name] = session.total.as_dict() | {"speakers": true, "speakers_found": found}
+        return {**self.total.as_dict(), "interval": self.interval, "collar": DER_COLLAR, "by_party": by_party}
+
 
 def merged_turns(segments: Iterable[Segment]) -> list[Segment]:
     """One session's turns, without words. A speaker's overlapping turns become one: nobody talks twice."""
@@ -89,7 +129,7 @@ def score_session(
     from pyannote.metrics.identification import IdentificationErrorRate
 
     true, found = merged_turns(session.reference), merged_turns(session.hypothesis)
-    end = max(turn.end for turn in true + found)
+    end = max((turn.end for turn in true + found), default=0)
     own_regions = regions.get(session.name, WHOLE)
     uem = core.Timeline(
         [core.Segment(max(start, 0), min(stop, end)) for start, stop in own_regions]

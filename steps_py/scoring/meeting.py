@@ -49,12 +49,16 @@ def meeteval_wer() -> Any:
 
     # It warns of every speaker whose segments overlap, and of segments longer than the collar.
     logging.getLogger("preprocess").setLevel(logging.ERROR)
+    # It also gives the root logger a handler if that has none, which would print our own lines a second time.
+    if log.hasHandlers():
+        logging.basicConfig(handlers=[logging.NullHandler()])
     return meeteval.wer.wer
 
 
 def seglst(segments: Iterable[Segment]) -> list[dict[str, Any]]:
     return [
-        {"speaker": s.speaker, "start_time": s.start, "end_time": s.end, "words": s.words} for s in segments
+        {"speaker": s.speaker, "start_time": float(s.start), "end_time": float(s.end), "words": s.words}
+        for s in segments
     ]
 
 

@@ -1,21 +1,28 @@
 """From hypotheses to scored systems, with the LM weight and penalty chosen on dev."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from steps_py.core.errors import UserError
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import Hypotheses, Utterance, Weights
+from steps_py.scoring.attribution import Attributed, attribute_errors
+from steps_py.scoring.der import DiarisedSet
+from steps_py.scoring.meeting import TCP_COLLAR, tcp_wer
 from steps_py.scoring.normalisers import Norm
 from steps_py.scoring.significance import Difference, interval, paired_test
 from steps_py.scoring.wer import Counts, Scored, count, score, total
 
 log = logging.getLogger(__name__)
+
+_CLIP_MARGIN = 0.25
+"""The seconds of a found segment that are kept on each side of an utterance, for listening."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +36,20 @@ class System:
     """What the front end took to enhance `audio_seconds`."""
     audio_seconds: float = 0
     norm: Norm = "kaldi"
+    metric: Literal["WER", "tcpWER", "cpWER"] = "WER"
+    """WER pairs segments by their ids. The others are for a hypothesis with segments of its own."""
+    stretch_s: float | None = None
+    """Intervals and tests resample stretches of this many seconds; without it, utterances."""
+    diarisation: DiarisedSet | None = None
+    """The errors of its segments, unless they are the reference's."""
     # `score_systems` fills in the rest.
     weights: Weights | None = None
     utterances: Sequence[Scored] = ()
     """In the order of their ids."""
     audio: Mapping[str, Utterance] = field(default_factory=dict)
     """What the recogniser heard, by segment id. A segment past the end of its recording has none."""
+    cp: "System | None" = None
+    """Beside tcpWER: the same hypothesis, scored by cpWER."""
 
     @cached_property
     def total(self) -> Counts:
@@ -61,12 +76,22 @@ class System:
         return replace(self, utterances=[u for u in self.utterances if wanted(u.reference)])
 
     @cached_property
+    def units(self) -> list[Counts]:
+        """What is resampled. An utterance belongs to the stretch in which it starts."""
+        if self.stretch_s is None:
+            return [u.counts for u in self.utterances]
+        stretches: dict[tuple[str, float], Counts] = defaultdict(Counts)
+        for reference, _, counts in self.utterances:
+            stretches[reference.session, reference.start // self.stretch_s] += counts
+        return [stretches[key] for key in sorted(stretches)]
+
+    @cached_property
     def _errors(self) -> list[int]:
-        return [u.counts.errors for u in self.utterances]
+        return [unit.errors for unit in self.units]
 
     @cached_property
     def _words(self) -> list[int]:
-        return [u.counts.words for u in self.utterances]
+        return [unit.words for unit in self.units]
 
 
 class Decoded(NamedTuple):
@@ -86,22 +111,74 @@ def _best_weights(decoded: Decoded, grid: list[Weights]) -> Weights:
     return grid[errors.argmin()]
 
 
+def _best_weights_by_tcp_wer(decoded: Decoded, grid: list[Weights]) -> Weights:
+    system, reference, hypotheses = decoded
+    distinct: dict[tuple[str, ...], Weights] = {}
+    for weights in grid:
+        distinct.setdefault(tuple(hypotheses.words[weights]), weights)
+    return min(
+        distinct.values(), key=lambda w: tcp_wer(reference, hypotheses.transcript(w), system.norm).errors
+    )
+
+
+def _by_utterance(decoded: Decoded, weights: Weights | None, name: str) -> System:
+    system, reference, hypotheses = decoded
+    transcript = hypotheses.transcript(weights)
+    scored = score(sorted(reference, key=lambda segment: segment.id), transcript, name, system.norm)
+    audio = {segment.id: u for segment, u in zip(transcript, hypotheses.utterances, strict=True)}
+    return replace(system, weights=weights, utterances=scored, audio=audio)
+
+
+def _by_session(decoded: Decoded, weights: Weights | None) -> System:
+    system, reference, hypotheses = decoded
+    transcript = hypotheses.transcript(weights)
+
+    def attributed(collar: float | None) -> list[Attributed]:
+        shares = attribute_errors(reference, transcript, system.norm, collar)
+        return sorted(shares, key=lambda share: share.scored.reference.id)
+
+    tcp, cp = attributed(TCP_COLLAR), attributed(None)
+    audio = dict(_clips(tcp, transcript, hypotheses.utterances))
+    system = replace(system, weights=weights, utterances=[share.scored for share in tcp], audio=audio)
+    return replace(system, cp=replace(system, metric="cpWER", utterances=[share.scored for share in cp]))
+
+
+def _clips(
+    shares: Iterable[Attributed], transcript: Sequence[Segment], utterances: Sequence[Utterance]
+) -> Iterator[tuple[str, Utterance]]:
+    """By the id of each true utterance, that part of its speaker's found segment that covers most of it."""
+    spoken = defaultdict(list)
+    for segment, utterance in zip(transcript, utterances, strict=True):
+        spoken[segment.session, segment.speaker].append((segment, utterance))
+    for (said, _, _), partner in shares:
+        own = spoken[said.session, partner or ""]
+        covered = [min(said.end, segment.end) - max(said.start, segment.start) for segment, _ in own]
+        if max(covered, default=0) > 0:
+            segment, utterance = own[int(np.argmax(covered))]
+            offset = utterance.start - segment.start
+            start = max(utterance.start, said.start + offset - _CLIP_MARGIN)
+            end = min(utterance.end, said.end + offset + _CLIP_MARGIN)
+            if start < end:
+                yield said.id, replace(utterance, start=start, end=end)
+
+
 def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
     """Score each in turn. Dev must come first: other sets take its weights, and never choose their own."""
     tuned: dict[tuple[str, str], Weights] = {}
     for decoded in decodes:
-        system, reference, hypotheses = decoded
+        system, _, hypotheses = decoded
         name = f"{system.set}, {system.frontend}, {system.model}"
         grid = sorted(filter(None, hypotheses.words))
         if grid and system.set == "dev":
-            tuned[system.frontend, system.model] = _best_weights(decoded, grid)
+            choose = _best_weights if system.metric == "WER" else _best_weights_by_tcp_wer
+            tuned[system.frontend, system.model] = choose(decoded, grid)
         weights = tuned.get((system.frontend, system.model))
         if grid and not weights:
             weights = grid[len(grid) // 2]
             log.warning("%s: no dev set to tune on, so LM weight %g and penalty %g are used", name, *weights)
-        transcript = hypotheses.transcript(weights)
-        scored = score(sorted(reference, key=lambda segment: segment.id), transcript, name, system.norm)
-        if not total(scored).words:
+        scored = (
+            _by_utterance(decoded, weights, name) if system.metric == "WER" else _by_session(decoded, weights)
+        )
+        if not scored.total.words:
             raise UserError(f"the {system.set} set has no words to score")
-        audio = {segment.id: u for segment, u in zip(transcript, hypotheses.utterances, strict=True)}
-        yield replace(system, weights=weights, utterances=scored, audio=audio)
+        yield scored

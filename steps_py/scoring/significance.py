@@ -3,6 +3,8 @@ and p from a permutation test, which holds however few the utterances are.
 
 Utterances are taken as independent. Those of one talker or room are not quite, so the figures describe
 these parties, and say nothing of how much another party would differ.
+
+Where a system finds its own segments, a stretch of time takes the place of an utterance.
 """
 
 from dataclasses import dataclass

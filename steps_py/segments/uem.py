@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,6 +14,11 @@ from steps_py.segments.transcripts import nist_lines
 log = logging.getLogger(__name__)
 
 _FORM = "RECORDING CHANNEL START END"
+
+
+def uem_files(files: Iterable[Path]) -> list[Path]:
+    """`all.uem`, and a data dir's `uem`."""
+    return [path for path in files if path.name.lower().split(".")[-1] == "uem"]
 
 
 def read_uem(path: Path) -> dict[str, list[Interval]]:

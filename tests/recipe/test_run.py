@@ -14,9 +14,11 @@ import pytest
 import soundfile
 
 from steps_py.core.errors import UserError
+from steps_py.corpus.read import read_corpus
 from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.pipeline import Pipeline
 from steps_py.recipe.workspace import Workspace
+from tests.recipe.stages import run_stages
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -139,6 +141,26 @@ def test_a_plugin_that_prints_skips_no_stage(finished, tmp_path):
     (tmp_path / "loud.py").write_text("\n".join(lines))
     options = ["--set", f"plugins.loud={tmp_path}/loud.py:Wpe", "--set", "loud.taps=5"]
     assert "== stage 3" in run(finished[0], "--stage", 3, "--stop-stage", 3, *options)
+
+
+def test_kaldis_models_decode_the_turns_of_an_rttm_file(finished, tmp_path):
+    work, _, results = finished
+    (session,) = read_corpus(work / "data/corpus").sets["dev"]
+    turns = [(s.session, s.start, s.end - s.start, s.speaker) for s in session.transcript]
+    lines = ("SPEAKER {} 1 {} {:.2f} <NA> <NA> {} <NA> <NA>\n".format(*turn) for turn in turns)
+    (tmp_path / "true.rttm").write_text("".join(lines))
+    options = ["--segments", tmp_path / "true.rttm", "--frontends", "gss", "--set", "sets=dev"]
+    assert "tcpWER on dev" in run_stages(work, *options, stages=["prepare", "enhance", "decode", "score"])
+    found = rows(work)
+    assert {model for _, frontend, model in found if frontend == "gss"} == {"gmm", "tdnn", "gmm_gss"}
+    for key, row in found.items():
+        assert row["words"] == results[key]["words"] and row["der"] == (None if key[1] == "worn" else 0)
+        assert row["cpwer"] <= row["tcpwer"] <= results[key]["wer"] + 5
+
+    def audio(name):
+        return sorted(soundfile.info(path).frames for path in (work / "exp/audio" / name).rglob("*.wav"))
+
+    assert audio("dev_gss_rttm") == audio("dev_gss")
 
 
 def test_a_second_run_in_one_folder_is_refused(finished):

@@ -5,15 +5,20 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
 from steps_py.core.jobs import Runner
+from steps_py.core.segment import Segment
 from steps_py.report.chart import PLOT, cost_chart
 from steps_py.report.examples import examples
 from steps_py.report.publish import publish
 from steps_py.report.settings import ScoringSettings
+from steps_py.report.timeline import LEAST_SCALE
+from steps_py.scoring.der import DiarisedSet, score_session
 from steps_py.scoring.results import score_systems
+from steps_py.scoring.sessions import SessionPair
 
 ATTACK = "<script>alert(1)</script>"
 
@@ -29,6 +34,10 @@ onload = () => {
     durations: all("audio").map(e => e.duration),
     deleted: all("details[open] article").map(e => [...e.querySelectorAll("del")].map(d => d.textContent)),
     points: all("svg circle").length,
+    lanes: all(".timeline li").map(e => e.textContent),
+    turns: all(".turns").map(e => e.getBBox()).map(box => [box.x, box.width]),
+    unscored: all(".unscored").map(e => e.getBBox().x),
+    scrolls: all(".timeline div").map(e => e.scrollWidth > e.clientWidth),
     overflow: page.documentElement.scrollWidth > page.documentElement.clientWidth,
   });
 };
@@ -72,6 +81,24 @@ def test_the_report_works_offline_in_a_browser(decoded, inspect, tmp_path):
     for words in ("40.00", "40.0 to 40.0", "by room", "kitchen", "overlapped"):
         assert words in page["text"]
     assert not re.search(r"(?<!\\)<script", (tmp_path / "exp" / "RESULTS.md").read_text())
+
+
+def test_the_timeline_puts_found_turns_below_the_true_ones(decoded, inspect, tmp_path):
+    true = [Segment("ann", 10, 20), Segment("bob", 500, 600)]
+    found = [Segment(ATTACK, 12, 20), Segment("S07-one", 500, 550), Segment("spare", 100, 105)]
+    session = score_session(SessionPair("S07", true, found), {"S07": [(0, 580)]}, stretch_s=30)
+    one = decoded("raw", lambda n: 1)
+    diarisation = DiarisedSet("dev", "auto", [session])
+    system = replace(one.system, metric="tcpWER", stretch_s=6, diarisation=diarisation)
+    publish([one._replace(system=system)], tmp_path / "exp", "Tones", ScoringSettings(examples=1))
+    page = inspect(tmp_path / "exp")
+    assert page["scripts"] == 0 and page["lanes"] == ["ann", ATTACK, "bob", "one", "spare"]
+    seconds = [[pixels / LEAST_SCALE for pixels in turn] for turn in page["turns"]]
+    assert seconds == [[10, 10], [12, 8], [500, 100], [500, 50], [100, 5]]
+    assert page["unscored"] == [580 * LEAST_SCALE] and page["scrolls"] == [True] and not page["overflow"]
+    assert page["durations"] == pytest.approx([1], abs=0.15)
+    for words in ("tcpWER on dev", f"DER {session.total.der:.2f}%", "3 / 2", "4 stretches, which is too few"):
+        assert words in page["text"]
 
 
 def test_examples_span_the_overlap_and_ignore_the_errors(decoded):

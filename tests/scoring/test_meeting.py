@@ -11,11 +11,12 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from steps_py.core.errors import UserError
 from steps_py.core.segment import Segment
 from steps_py.scoring import meeting
+from steps_py.scoring.attribution import attribute_errors
 from steps_py.scoring.der import SpeakerTime, der, score_session
 from steps_py.scoring.meeting import cp_wer, orc_wer, tcp_wer
 from steps_py.scoring.sessions import SessionPair
 from steps_py.scoring.timed_wer import timed_wer
-from steps_py.scoring.wer import Counts, count
+from steps_py.scoring.wer import Counts, count, total
 
 WORD_METRICS = [timed_wer, cp_wer, tcp_wer, lambda *arguments: orc_wer(*arguments).counts]
 
@@ -49,8 +50,26 @@ def test_word_metrics_equal_meetevals_own_over_two_sessions(seed):
         (tcp_wer(said, heard, collar=1), meeteval.wer.tcpwer(*files, collar=1)),
         (orc_wer(said, heard).counts, meeteval.wer.orcwer(*files)),
     ]:
-        total = sum(theirs.values())
-        assert (ours.errors, ours.words) == (total.errors, total.length)
+        summed = sum(theirs.values())
+        assert (ours.errors, ours.words) == (summed.errors, summed.length)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("collar", "metric"), [(5, tcp_wer), (None, cp_wer)])
+def test_the_utterances_shares_add_up_to_the_metric(seed, collar, metric):
+    said = talk(seed, "ABA") + talk(seed + 10, "ABC", "S2") + talk(seed + 20, "A", "S3")
+    said[0] = replace(said[0], words="(uh) a { bb / ccc }")
+    heard = talk(seed + 30, "xyzx") + talk(seed + 40, "x", "S2")
+    shares = [share.scored for share in attribute_errors(said, heard, "kaldi", collar)]
+    ours, whole = total(shares), metric(said, heard)
+    assert len(shares) == len(said) and (ours.errors, ours.words) == (whole.errors, whole.words)
+
+
+def test_an_inserted_word_goes_to_the_nearest_utterance_and_its_own_speakers_first():
+    said = [Segment("ann", 0, 4, "pass the salt"), Segment("bob", 1, 5, "no"), Segment("cy", 90, 91, "bye")]
+    heard = [*said[:1], replace(said[1], words="oh no"), said[2], Segment("other", 80, 81, "noise")]
+    shares = attribute_errors(said, heard, "kaldi", 5)
+    assert [share.scored.hypothesis for share in shares] == ["pass the salt", "oh no", "noise bye"]
 
 
 @pytest.mark.parametrize("metric", WORD_METRICS)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from steps_py.core.errors import UserError
@@ -64,3 +66,23 @@ def test_splits_add_up_to_the_total(decoded):
     assert [len(groups) for groups in row.splits.values()] == [2, 3, 6, 4]
     for groups in row.splits.values():
         assert sum(counts.errors for counts in groups.values()) == row.system.total.errors
+
+
+def by_time(decoded, stretch_s):
+    return decoded._replace(system=replace(decoded.system, metric="tcpWER", stretch_s=stretch_s))
+
+
+def test_weights_are_tuned_by_tcp_wer_where_that_is_the_metric(decoded):
+    decodes = [decoded("raw", grid(3, 1, 2)), decoded("raw", grid(0, 2, 4), set="eval")]
+    dev, evaluation = score_systems(by_time(one, 4) for one in decodes)
+    assert (dev.total.wer, dev.cp.total.wer, evaluation.total.wer) == (20, 20, 40)
+    assert evaluation.weights == dev.weights
+
+
+def test_errors_that_come_together_weigh_as_one_stretch(decoded):
+    """Six utterances in a row are lost. Taken as independent, they would be significant."""
+    decodes = [decoded("raw", lambda n: 0), decoded("wpe", lambda n: 5 * (n < 6))]
+    raw, wpe = score_systems(decodes)
+    assert wpe.against(raw).significant
+    raw, wpe = score_systems(by_time(one, 6) for one in decodes)
+    assert len(wpe.units) == 4 and wpe.against(raw).delta == 25 and not wpe.against(raw).significant
