@@ -121,17 +121,15 @@ def _guided(items: list[_Item], rttm: Path, given: Arguments) -> list[_Item]:
 def _separate(given: Arguments, engine: Engine, folder: Path, item: _Item) -> list[Utterance]:
     utterances = []
     with item.opened() as recordings:
-        alignment = align(recordings, engine.runner)
-        arrays, guide = (
-            alignment.at_first_rate(recordings),
-            within(item.guide, _first(recordings).seconds, item.name),
-        )
+        seconds, alignment = _first(recordings).seconds, align(recordings, engine.runner)
+        arrays = alignment.at_first_rate(recordings)
+        guide = [replace(turn, end=min(turn.end, seconds)) for turn in within(item.guide, seconds, item.name)]
         turns = {turn.id: turn for turn in alignment.with_array_times(guide)}
         with engine.run(given.chain, [Request(arrays, to_guide(turns.values(), arrays))]) as result:
             for name, signal in result.outputs[0].items():
                 export(signal, path := folder / f"{name}.wav", given.subtype)
-                seconds = signal.length / signal.rate
-                utterances.append(Utterance(name, turns[name].speaker, "", name, str(path), 0, 0.0, seconds))
+                end = signal.length / signal.rate
+                utterances.append(Utterance(name, turns[name].speaker, "", name, str(path), 0, 0.0, end))
     return utterances
 
 

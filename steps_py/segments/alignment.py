@@ -22,7 +22,7 @@ from steps_py.segments.resampled import at_rate
 log = logging.getLogger(__name__)
 
 _SPLICE_SECONDS = 10  # the greatest drift moves the offset by 3 ms in this time
-_NOTABLE_SECONDS = 10
+_NOTABLE_SECONDS = 10  # less unused audio than this gets no warning
 
 
 @dataclass(frozen=True)

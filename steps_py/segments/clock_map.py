@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steps_py.core.audio import Source, Span
 from steps_py.dsp.clocks import MAX_DRIFT
@@ -13,9 +14,9 @@ from steps_py.dsp.onsets import FRAME_RATE
 from steps_py.segments.matching import WINDOW_SECONDS, Match, OnsetReader, match_windows
 
 _JUMP_SECONDS = 0.025  # a smaller change of offset can come from the talkers' distances to the devices
-_STRAY_SECONDS = (0.012, 0.04)
+_STRAY_SECONDS = (0.012, 0.04)  # the least and the most by which a stray match is off
 _LEAST_EVIDENCE = 1.0  # for a stretch; a chance match has under 0.3
-_KNOT_SECONDS = 20
+_AVERAGED_SECONDS = 20
 _REACH_SECONDS = 15.0  # how far an offset is trusted beyond the last match that shows it
 _SLACK_SECONDS = 0.25  # by how much a stretch may pass the ends of the other device's recording
 
@@ -58,6 +59,7 @@ def estimate_clock_map(first: Source, other: Source) -> ClockMap:
     if not runs:
         return ClockMap(())
 
+    # A run of matches becomes a stretch. `edges` holds the start and the end of each in turn.
     edges = [runs[0][0].time - _REACH_SECONDS]
     for before, after in pairwise(runs):
         edges += _locate_jump(*readers, before[-1], after[0])
@@ -96,19 +98,20 @@ def _locate_jump(first: OnsetReader, other: OnsetReader, before: Match, after: M
     if not 0.1 < latest - earliest < 2 * _REACH_SECONDS:  # no shared sound shows where the jump is
         return before.time + WINDOW_SECONDS / 4, after.time - WINDOW_SECONDS / 4
 
-    def similarity(start: float, offset: float) -> np.ndarray:
+    def similarity(start: float, offset: float) -> NDArray[np.float32]:
         frames, shift = round((latest - earliest) * FRAME_RATE), round(offset * FRAME_RATE)
         span = Span(round(start * FRAME_RATE), round(start * FRAME_RATE) + frames)
         return (first.read(span) * other.read(span.widen(-shift, shift))).sum(axis=0)
 
+    # The jump is where the earlier offset stops fitting the audio better than the later one.
     advantage = similarity(earliest, before.offset) - similarity(earliest + lost, after.offset)
     end = earliest + int(np.argmax(np.cumsum(advantage))) / FRAME_RATE
     return end, end + lost
 
 
 def _stretch(run: Sequence[Match], start: float, end: float, other_seconds: float) -> Stretch:
-    """The matches are averaged over each `_KNOT_SECONDS`, which evens out the talkers' distances."""
-    cells = (list(cell) for _, cell in groupby(run, lambda match: match.time // _KNOT_SECONDS))
+    """The matches are averaged over each `_AVERAGED_SECONDS`, which evens out the talkers' distances."""
+    cells = (list(cell) for _, cell in groupby(run, lambda match: match.time // _AVERAGED_SECONDS))
     times, offsets, _ = np.array([np.mean(cell, axis=0) for cell in cells]).T.tolist()
     start = max(start, -offsets[0] - _SLACK_SECONDS)
     end = min(end, other_seconds - offsets[-1] + _SLACK_SECONDS)

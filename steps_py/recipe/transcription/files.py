@@ -91,14 +91,18 @@ def transcribe_files(
         folder.remove_tracks()
         for name in names:
             folder.add(scratch / name, name)
-    words = sum(map(len, result.words.values()))
-    log.info("Wrote a transcript of %d words, and %d tracks, to %s", words, len(result.tracks), output)
+    words = _count(sum(map(len, result.words.values())), "word")
+    log.info("%s: a transcript of %s, and %s", output, words, _count(len(result.tracks), "track"))
 
 
 def _report_turns(segments: Sequence[Segment], rttm: Path) -> None:
     speakers = {segment.speaker for segment in segments}
-    found = f"{len(segments)} turns of {len(speakers)} speakers" if segments else "no speech"
-    log.info("%s: %s", rttm, found)
+    found = f"{_count(len(segments), 'turn')} of {_count(len(speakers), 'speaker')}"
+    log.info("%s: %s", rttm, found if segments else "no speech")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _read_turns(rttm: Path, inputs: Inputs) -> tuple[Inputs, list[Segment]]:

@@ -107,10 +107,9 @@ def _reference_array(turn: Segment, arrays: Mapping[str, Source]) -> str:
         if (time := turn.time_on(name)) is None:
             return False
         start, end = time
-        is_inside = start >= 0 and end <= arrays[name].length / arrays[name].rate
-        return is_inside and abs((end - start) - (turn.end - turn.start)) < min(
-            _MOST_LOST_SECONDS, end - start
-        )
+        is_inside = 0 <= start < end <= arrays[name].length / arrays[name].rate
+        lost = abs((end - start) - (turn.end - turn.start))
+        return is_inside and lost < min(_MOST_LOST_SECONDS, end - start)
 
     first, *others = arrays
     usable = [first, *filter(has_all, others)]
