@@ -56,7 +56,7 @@ class Experiment:
     shard: slice | None
     stop_stage: int
     is_estimate: bool = False
-    """For planning the disk alone: segments that have yet to be found are then stood in for."""
+    """For planning the disk alone: the transcript's segments stand in for those yet to be found."""
 
     @classmethod
     def load(
@@ -119,8 +119,10 @@ class Experiment:
 
     @cached_property
     def regions(self) -> Regions:
-        """What is scored. A corpus's own regions serve to keep untranscribed speech from counting as errors,
-        which the reference's segments do by themselves.
+        """What is scored.
+
+        A corpus's own regions keep untranscribed speech from counting as errors. The reference's segments
+        hold no such speech, so a run with them does not read those regions.
         """
         sessions = [session for name in self.test_sets for session in self.corpus.sets[name]]
         if self.recipe.uem:

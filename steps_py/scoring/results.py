@@ -13,6 +13,7 @@ from steps_py.core.errors import UserError
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import Hypotheses, Utterance, Weights
 from steps_py.scoring.attribution import Attributed, attribute_errors
+from steps_py.scoring.clips import heard_clips
 from steps_py.scoring.der import DiarisedSet
 from steps_py.scoring.meeting import TCP_COLLAR, tcp_wer
 from steps_py.scoring.normalisers import Norm
@@ -20,9 +21,6 @@ from steps_py.scoring.significance import Difference, interval, paired_test
 from steps_py.scoring.wer import Counts, Scored, count, score, total
 
 log = logging.getLogger(__name__)
-
-_CLIP_MARGIN = 0.25
-"""The seconds of a found segment that are kept on each side of an utterance, for listening."""
 
 
 @dataclass(frozen=True)
@@ -116,9 +114,11 @@ def _best_weights_by_tcp_wer(decoded: Decoded, grid: list[Weights]) -> Weights:
     distinct: dict[tuple[str, ...], Weights] = {}
     for weights in grid:
         distinct.setdefault(tuple(hypotheses.words[weights]), weights)
-    return min(
-        distinct.values(), key=lambda w: tcp_wer(reference, hypotheses.transcript(w), system.norm).errors
-    )
+
+    def errors(weights: Weights) -> int:
+        return tcp_wer(reference, hypotheses.transcript(weights), system.norm).errors
+
+    return min(distinct.values(), key=errors)
 
 
 def _by_utterance(decoded: Decoded, weights: Weights | None, name: str) -> System:
@@ -138,28 +138,9 @@ def _by_session(decoded: Decoded, weights: Weights | None) -> System:
         return sorted(shares, key=lambda share: share.scored.reference.id)
 
     tcp, cp = attributed(TCP_COLLAR), attributed(None)
-    audio = dict(_clips(tcp, transcript, hypotheses.utterances))
+    audio = dict(heard_clips(tcp, transcript, hypotheses.utterances))
     system = replace(system, weights=weights, utterances=[share.scored for share in tcp], audio=audio)
     return replace(system, cp=replace(system, metric="cpWER", utterances=[share.scored for share in cp]))
-
-
-def _clips(
-    shares: Iterable[Attributed], transcript: Sequence[Segment], utterances: Sequence[Utterance]
-) -> Iterator[tuple[str, Utterance]]:
-    """By the id of each true utterance, that part of its speaker's found segment that covers most of it."""
-    spoken = defaultdict(list)
-    for segment, utterance in zip(transcript, utterances, strict=True):
-        spoken[segment.session, segment.speaker].append((segment, utterance))
-    for (said, _, _), partner in shares:
-        own = spoken[said.session, partner or ""]
-        covered = [min(said.end, segment.end) - max(said.start, segment.start) for segment, _ in own]
-        if max(covered, default=0) > 0:
-            segment, utterance = own[int(np.argmax(covered))]
-            offset = utterance.start - segment.start
-            start = max(utterance.start, said.start + offset - _CLIP_MARGIN)
-            end = min(utterance.end, said.end + offset + _CLIP_MARGIN)
-            if start < end:
-                yield said.id, replace(utterance, start=start, end=end)
 
 
 def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
@@ -176,9 +157,10 @@ def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
         if grid and not weights:
             weights = grid[len(grid) // 2]
             log.warning("%s: no dev set to tune on, so LM weight %g and penalty %g are used", name, *weights)
-        scored = (
-            _by_utterance(decoded, weights, name) if system.metric == "WER" else _by_session(decoded, weights)
-        )
+        if system.metric == "WER":
+            scored = _by_utterance(decoded, weights, name)
+        else:
+            scored = _by_session(decoded, weights)
         if not scored.total.words:
             raise UserError(f"the {system.set} set has no words to score")
         yield scored
