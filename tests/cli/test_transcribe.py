@@ -188,7 +188,10 @@ def test_diarise_writes_an_rttm_under_the_recordings_name(diarised):
         soundfile.write(f"S02_U01.CH{n}.wav", np.zeros(RATE), RATE)
     chime5("diarise S02_U01.CH1.wav S02_U01.CH2.wav -o new/a.rttm --set diarisation.speakers=1")
     chime5("diarise S02_U01.CH1.wav S02_U01.CH2.wav talk.wav -o new/b.rttm")
+    Path("one.yaml").write_text("diarisation: {speakers: 1}")
+    chime5("diarise talk.wav -o new/c.rttm --config one.yaml")
     assert read_rttm(Path("new/a.rttm")) == {"S02_U01": diarised[:1]}
+    assert read_rttm(Path("new/c.rttm")) == {"talk": diarised[:1]}
     assert read_rttm(Path("new/b.rttm")) == {"S02": diarised}
 
 

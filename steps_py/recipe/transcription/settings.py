@@ -33,4 +33,6 @@ def load_settings(
     own = [line for line in lines if "diarisation" in assignments([line])]
     flags = {} if channels is None else {"channels": channels}
     chosen, catalogue = load_frontends(config, [line for line in lines if line not in own], flags)
-    return chosen, catalogue, diarisation_settings(assignments(own).get("diarisation", {}), speakers)
+    configured = chosen.diarisation.model_dump(include=set(DiarisationSettings.model_fields))
+    values = merge({"diarisation": configured}, assignments(own))["diarisation"]
+    return chosen, catalogue, diarisation_settings(values, speakers)
