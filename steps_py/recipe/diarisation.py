@@ -22,8 +22,9 @@ SEGMENTS = "segments.json"
 def _settings_key(settings: DiarisationSettings) -> str:
     """A model in a folder counts by its files, wherever that folder is."""
     values = settings.model_dump(mode="json", include=set(DiarisationSettings.model_fields))
-    if files := {name: content(path) for name, path in files_in(Path(settings.segmentation_model))}:
-        values["segmentation_model"] = files
+    for model in [name for name in values if name.endswith("_model")]:
+        if files := {name: content(path) for name, path in files_in(Path(values[model]))}:
+            values[model] = files
     return digest(values)
 
 

@@ -181,6 +181,14 @@ def test_diarisation_is_redone_only_for_other_audio_or_settings(run, work, corpu
     assert diarisations() == 4
 
 
+def test_a_local_model_counts_by_its_files_and_not_its_place(run, tmp_path, diarised):
+    for folder, weights in [("here", "1"), ("moved", "1"), ("moved", "2")]:
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "model.onnx").write_text(weights)
+        run("--segments=auto", f"--set=diarisation.segmentation_model={tmp_path / folder}", names=["prepare"])
+        assert len(diarised.calls) == int(weights)
+
+
 def test_auto_needs_no_reference_array_and_can_be_held_to_one_array(run, corpus, diarised):
     assert scores(run("--segments=auto", "--set=diarisation.arrays=U02")["raw"]) == (0, 0, 0)
     with pytest.raises(UserError, match=r"diarisation\.arrays: 'U03'; did you mean"):
