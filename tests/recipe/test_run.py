@@ -163,6 +163,18 @@ def test_kaldis_models_decode_the_turns_of_an_rttm_file(finished, tmp_path):
     assert audio("dev_gss_rttm") == audio("dev_gss")
 
 
+def test_the_diariser_finds_the_segments_of_a_whole_run(finished):
+    work, _, results = finished
+    options = ["--segments", "auto", "--frontends", "gss", "--set", "sets=dev", "--set", "models.tdnn=null"]
+    printed = run(work, *options)
+    assert "diarising dev_S01 from U01, U03, U06" in printed and "found by the diariser" in printed
+    row = rows(work)["dev", "gss", "gmm"]
+    assert row["segments"] == "auto" and row["words"] == results["dev", "gss", "gmm"]["words"]
+    assert 0 < row["der"] < 60 and row["cpwer"] <= row["tcpwer"]
+    assert row["substitutions"] + row["deletions"] < row["words"]  # some words are right
+    assert 'class="turns found"' in (work / "exp/report.html").read_text()
+
+
 def test_a_second_run_in_one_folder_is_refused(finished):
     with (finished[0] / "exp/.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
