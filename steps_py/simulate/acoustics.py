@@ -1,5 +1,6 @@
 """Impulse responses: image sources for the early part, and a diffuse field for the tail."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,8 +37,27 @@ def _directions(count: int) -> Points:
     return np.stack([radius * np.cos(angle), radius * np.sin(angle), height], axis=1)
 
 
-class Acoustics:
-    """How one array hears its room. A source 1 m away has a direct path of gain 1.
+class Listener(ABC):
+    """How one array hears its room."""
+
+    @abstractmethod
+    def response(self, source: Points, directivity: float = 0) -> Samples:
+        """(microphones, length), with the direct path raised by `directivity` dB."""
+
+    @abstractmethod
+    def tail(self, source: Points) -> Samples:
+        """The late, diffuse part of `response`."""
+
+    def add(self, out: Samples, sounds: Iterable[Sound]) -> None:
+        """Add what the microphones hear of the sounds to `out`, (microphones, N)."""
+        for start, position, samples, directivity in sounds:
+            heard = signal.oaconvolve(samples[None], self.response(position, directivity), axes=1)
+            stretch = out[:, start : start + heard.shape[1]]
+            stretch += heard[:, : stretch.shape[1]]
+
+
+class Acoustics(Listener):
+    """An array in a simulated room. A source 1 m away has a direct path of gain 1.
 
     The tail is a sum of plane waves of noise, each leaving the source in one direction and reaching the
     array from another. So it has a diffuse field's coherence between microphones, and changes with the
@@ -82,7 +102,6 @@ class Acoustics:
         return [response for (response,) in box.rir]
 
     def response(self, source: Points, directivity: float = 0) -> Samples:
-        """(microphones, length), with the direct path raised by `directivity` dB."""
         response = self.tail(source)
         for row, early in zip(response, self._images(source, IMAGE_ORDER), strict=True):
             count = min(len(early), len(self._early_gain))
@@ -91,10 +110,3 @@ class Acoustics:
             for row, direct in zip(response, self._images(source, 0), strict=True):
                 row[: len(direct)] += (10 ** (directivity / 20) - 1) * direct
         return response
-
-    def add(self, out: Samples, sounds: Iterable[Sound]) -> None:
-        """Add what the microphones hear of the sounds to `out`, (microphones, N)."""
-        for start, position, samples, directivity in sounds:
-            heard = signal.oaconvolve(samples[None], self.response(position, directivity), axes=1)
-            stretch = out[:, start : start + heard.shape[1]]
-            stretch += heard[:, : stretch.shape[1]]

@@ -18,18 +18,25 @@ VERSION = 1
 MARKER = "simulation.json"
 """Left in the root of a simulated corpus, to say what it is."""
 MARKER_FORMAT = 1
+_KEYED_WHEN_SET = ("talkers", "rooms", "measured_rooms")
+"""Stored corpora have keys without these settings, so at their defaults they stay out of the key."""
 
 
 def declare_corpus(settings: SimulationSettings, folder: Path, runner: Runner) -> FolderArtefact:
     plans = plan_sessions(settings, folder)
     inputs = [path for path in (*settings.turns, settings.steady_noise, settings.clatter) if path]
     inputs += [phrase.path for plan in plans for phrases in plan.phrases for phrase in phrases]
+    inputs += [path for room in settings.measured_rooms for path in room.files()]
     for path in inputs:
         if not path.is_file():
             raise UserError(f"{path}: no such file")
     # The key says which input files are given, and holds their content, but not their paths.
     given = {name: True if isinstance(value, Path) else value for name, value in settings}
     given["turns"] = [True] * len(settings.turns)
+    given["measured_rooms"] = tuple((len(room.files()), room.arrays) for room in settings.measured_rooms)
+    for name in _KEYED_WHEN_SET:
+        if given[name] == SimulationSettings.model_fields[name].default:
+            del given[name]
     texts = [[[phrase.words for phrase in phrases] for phrases in plan.phrases] for plan in plans]
 
     def make() -> None:

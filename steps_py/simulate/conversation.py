@@ -11,14 +11,17 @@ from steps_py.core.audio import Samples, to_samples
 from steps_py.core.errors import UserError
 from steps_py.core.utterances import RATE
 from steps_py.segments.transcripts import read_rows, to_segments
-from steps_py.simulate.plans import TALKERS
 
+TALKERS = 4
+"""Turn-taking is drawn, or copied, for as many talkers as a CHiME-5 party has."""
 MEDIAN_TURN, TURN_SPREAD = 1.9, 0.55
 """Turns are log-normal in length, with the median in seconds of CHiME-5's dev set."""
 SILENCE = 0.12
 """The share of the time during which nobody talks."""
 BREATH = 0.1
 """The least number of seconds between two utterances of one talker."""
+SAME_RUN = 2.0
+"""A turn that starts within this many seconds of its talker's last one continues it."""
 _WINDOWS = 16
 
 
@@ -89,6 +92,26 @@ def copied_turns(rng: np.random.Generator, seconds: float, turns: list[Opening],
     return _typical(windows, sum(turn.seconds for turn in turns) * seconds / (last - first))
 
 
+def dealt_out(rng: np.random.Generator, turns: list[Opening], talkers: int) -> list[Opening]:
+    """The same times for another number of talkers. A turn is dropped if all of them are already talking."""
+    if talkers == TALKERS:
+        return turns
+    dealt, ends = [], np.full(talkers, -np.inf)
+    last_turn: dict[int, Opening] = {}
+    for turn in turns:
+        silent = np.flatnonzero(ends <= turn.start)
+        if not len(silent):
+            continue
+        last = last_turn.get(turn.talker)
+        if last and last.talker in silent and turn.start < last.start + last.seconds + SAME_RUN:
+            talker = last.talker
+        else:
+            talker = int(rng.choice(silent))
+        dealt.append(turn._replace(talker=talker))
+        last_turn[turn.talker], ends[talker] = dealt[-1], turn.start + turn.seconds
+    return dealt
+
+
 def converse(
     rng: np.random.Generator,
     turns: list[Opening],
@@ -98,7 +121,7 @@ def converse(
 ) -> list[Speech]:
     """Have the voices take the turns within `length` samples. `levels` are the talkers' gains in dB."""
     speeches = []
-    free, excess = [0] * TALKERS, [0.0] * TALKERS
+    free, excess = [0] * len(voices), [0.0] * len(voices)
     for turn in turns:
         talker = turn.talker
         if excess[talker] > max(turn.seconds, 1):  # this talker has run over their time, and skips a turn

@@ -8,8 +8,10 @@ from scipy import fft
 from steps_py.core.audio import Samples
 from steps_py.core.errors import UserError
 from steps_py.core.utterances import RATE
-from steps_py.simulate.acoustics import Acoustics
+from steps_py.simulate.acoustics import Listener
 from steps_py.simulate.librispeech import read_mono
+from steps_py.simulate.measured import MeasuredRoom
+from steps_py.simulate.room import Room
 
 BACKGROUND_DB, SENSOR_DB = -28, -45
 """The levels of the room's background and of the microphones' own noise, relative to a talker."""
@@ -57,10 +59,12 @@ def recorded(rng: np.random.Generator, length: int, path: Path) -> Samples:
     return _unit(np.resize(np.roll(samples, -rng.integers(len(samples))), length))
 
 
-def background(rng: np.random.Generator, acoustics: Acoustics, length: int) -> Samples:
+def background(
+    rng: np.random.Generator, room: Room | MeasuredRoom, listener: Listener, length: int
+) -> Samples:
     """Diffuse noise and the microphones' own, (microphones, length). It repeats every 16 s."""
     spectra = sum(
-        fft.rfft(_rumble(rng, _LOOP, 250)) * fft.rfft(acoustics.tail(acoustics.room.spot(rng, [])), _LOOP)
+        fft.rfft(_rumble(rng, _LOOP, 250)) * fft.rfft(listener.tail(room.spot(rng, [])), _LOOP)
         for _ in range(_BACKGROUND_SOURCES)
     )
     loop = _unit(fft.irfft(spectra)) * np.float32(10 ** (BACKGROUND_DB / 20))

@@ -1,12 +1,11 @@
 """Which sessions a simulated corpus has, and who speaks in each."""
 
 from dataclasses import dataclass
+from itertools import accumulate, cycle, islice, pairwise
 from pathlib import Path
 
 from steps_py.simulate.librispeech import Phrase, choose_speakers
 from steps_py.simulate.settings import SET_ORDER, SimulationSettings
-
-TALKERS = 4
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,8 @@ class SessionPlan:
     """Within its set."""
     number: int
     """Within the corpus, from 0."""
+    talker_numbers: range
+    """Within the corpus, from 0."""
     phrases: list[list[Phrase]]
     """What each talker can say; empty when flite speaks."""
 
@@ -27,7 +28,7 @@ class SessionPlan:
 
     @property
     def talkers(self) -> list[str]:
-        return [f"P{self.number * TALKERS + n + 1:02d}" for n in range(TALKERS)]
+        return [f"P{n + 1:02d}" for n in self.talker_numbers]
 
     @property
     def transcript(self) -> Path:
@@ -36,9 +37,9 @@ class SessionPlan:
 
 def plan_sessions(settings: SimulationSettings, folder: Path) -> list[SessionPlan]:
     sessions = [(name, index) for name in SET_ORDER for index in range(getattr(settings, name).parties)]
-    count = TALKERS * len(sessions)
-    speakers = choose_speakers(settings.speech, count, settings.seed) if settings.speech else []
+    edges = list(accumulate(islice(cycle(settings.talkers), len(sessions)), initial=0))
+    speakers = choose_speakers(settings.speech, edges[-1], settings.seed) if settings.speech else []
     return [
-        SessionPlan(settings, folder, name, index, n, speakers[n * TALKERS : (n + 1) * TALKERS])
-        for n, (name, index) in enumerate(sessions)
+        SessionPlan(settings, folder, name, index, n, range(first, stop), speakers[first:stop])
+        for n, ((name, index), (first, stop)) in enumerate(zip(sessions, pairwise(edges), strict=True))
     ]

@@ -41,6 +41,10 @@ class Room:
             places.append(centre + np.outer(KINECT, np.eye(3)[along]))
         return cls(name, size, t60, dict(zip(ARRAYS[name][:arrays], places, strict=False)), places[2][0])
 
+    @property
+    def middle(self) -> Points:
+        return self.size / 2
+
     def spot(self, rng: np.random.Generator, taken: list[Points]) -> Points:
         """A place for a mouth, clear of the walls and, if there is space, of those `taken`."""
         low, high = (_WALL_GAP, _WALL_GAP, 1.1), (*(self.size[:2] - _WALL_GAP), 1.7)

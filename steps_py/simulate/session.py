@@ -16,13 +16,14 @@ from steps_py.core.tools import require
 from steps_py.core.utterances import RATE
 from steps_py.segments.times import format_time
 from steps_py.simulate import conversation, noise
-from steps_py.simulate.acoustics import Acoustics, Sound
+from steps_py.simulate.acoustics import Acoustics, Listener, Sound
 from steps_py.simulate.clock import DeviceClock
 from steps_py.simulate.conversation import Speech, Voice
 from steps_py.simulate.flite import VOICES, FliteVoice
 from steps_py.simulate.librispeech import RecordedVoice
-from steps_py.simulate.plans import TALKERS, SessionPlan
-from steps_py.simulate.room import ARRAYS, Room, Walk, walks
+from steps_py.simulate.measured import MeasuredAcoustics, MeasuredRoom
+from steps_py.simulate.plans import SessionPlan
+from steps_py.simulate.room import ARRAYS, Points, Room, Walk, walks
 
 ARRAY_GAIN, WORN_GAIN = 0.015, 0.05
 """From a talker's unit power to the files' scale."""
@@ -37,13 +38,13 @@ STEP, FADE = 3 * RATE // 2, RATE // 50
 
 @dataclass(frozen=True)
 class Visit:
-    """The third of a session that is spent in one room. Its times count from `span.start`."""
+    """The part of a session that is spent in one room. Its times count from `span.start`."""
 
-    room: Room
+    room: Room | MeasuredRoom
     span: Span
     speeches: list[Speech]
     sounds: list[Sound]
-    acoustics: dict[str, Acoustics]
+    acoustics: dict[str, Listener]
     heard: dict[str, Samples]
     """By each of the room's arrays, without the background."""
 
@@ -62,11 +63,15 @@ def _voices(plan: SessionPlan) -> Sequence[Voice]:
     if plan.phrases:
         return [RecordedVoice(phrases) for phrases in plan.phrases]
     require("flite")
-    n = 100 * plan.settings.seed + plan.number
-    return [FliteVoice.nth(voice, n, plan.set, _rng(plan, voice)) for voice in VOICES]
+    voices = []
+    for talker in range(len(plan.talkers)):
+        used_before, index = divmod(talker, len(VOICES))
+        voice, n = list(VOICES)[index], 100 * plan.settings.seed + plan.number + 75 * used_before
+        voices.append(FliteVoice.nth(voice, n, plan.set, _rng(plan, voice + "+" * used_before)))
+    return voices
 
 
-def _moving(speech: Speech, walk: Walk) -> Iterator[Sound]:
+def moving_sounds(speech: Speech, walk: Walk) -> Iterator[Sound]:
     """An utterance in pieces, each from where the talker then is."""
     length = len(speech.samples)
     edges = np.linspace(0, length, -(-length // STEP) + 1).astype(int).tolist()
@@ -80,40 +85,58 @@ def _moving(speech: Speech, walk: Walk) -> Iterator[Sound]:
         yield Sound(speech.start + start, walk.at((speech.start + (start + stop) / 2) / RATE), piece)
 
 
-def _noises(plan: SessionPlan, room: Room, length: int) -> Iterator[Sound]:
+def _noises(
+    plan: SessionPlan, room: Room | MeasuredRoom, taken: list[Points], length: int
+) -> Iterator[Sound]:
     rng, settings = _rng(plan, room.name, "noise"), plan.settings
     gain = np.float32(10 ** (-rng.uniform(*settings.snr) / 20) / np.sqrt(2))
     for path, synthetic in ((settings.steady_noise, noise.steady), (settings.clatter, noise.clatter)):
-        position = room.spot(rng, []) * (1, 1, 0.6)
+        position = room.spot(rng, taken) * (1, 1, 0.6)
         samples = noise.recorded(rng, length, path) if path else synthetic(rng, length)
         yield Sound(0, position, gain * samples)
 
 
-def _visits(plan: SessionPlan, length: int) -> Iterator[Visit]:
-    settings, voices = plan.settings, _voices(plan)
-    levels = _rng(plan, "levels").uniform(-2, 2, TALKERS).tolist()
-    model = settings.turns and conversation.read_turns(settings.turns[plan.number % len(settings.turns)])
+def _room(plan: SessionPlan, part: int) -> Room | MeasuredRoom:
+    settings, name = plan.settings, list(ARRAYS)[part]
+    if measured := settings.measured_rooms:
+        return MeasuredRoom.read(name, measured[(plan.number * settings.rooms + part) % len(measured)])
     # One room from each third of the range, so that even a single session has dry and lively rooms.
     rng = _rng(plan, "t60")
     t60s = np.interp(rng.permutation(3) + rng.uniform(size=3), (0, 3), settings.t60)
-    for part, name in enumerate(ARRAYS):
-        span = Span(length * part // 3, length * (part + 1) // 3)
-        room = Room.draw(_rng(plan, name), name, float(t60s[part]), settings.arrays_per_room)
+    return Room.draw(_rng(plan, name), name, float(t60s[part]), settings.arrays_per_room)
+
+
+def _visits(plan: SessionPlan, length: int) -> Iterator[Visit]:
+    settings, voices, talkers = plan.settings, _voices(plan), len(plan.talkers)
+    levels = _rng(plan, "levels").uniform(-2, 2, talkers).tolist()
+    model = settings.turns and conversation.read_turns(settings.turns[plan.number % len(settings.turns)])
+    for part in range(settings.rooms):
+        span = Span(length * part // settings.rooms, length * (part + 1) // settings.rooms)
+        room = _room(plan, part)
+        name = room.name
         rng, talk = _rng(plan, name, "turns"), span.size - 2 * PAUSE
         if model:
             turns = conversation.copied_turns(rng, talk / RATE, model, part)
         else:
             turns = conversation.synthetic_turns(rng, talk / RATE, settings.overlap)
-        said = conversation.converse(rng, turns, voices, levels, talk)
+        said = conversation.converse(rng, conversation.dealt_out(rng, turns, talkers), voices, levels, talk)
         speeches = [speech._replace(start=speech.start + PAUSE) for speech in said]
 
         rng = _rng(plan, name, "walks")
-        ways = walks(rng, room, TALKERS, span.size / RATE, settings.move_seconds, settings.sway)
-        sounds = [sound for speech in speeches for sound in _moving(speech, ways[speech.talker])]
+        acoustics: dict[str, Listener]
+        if isinstance(room, Room):
+            ways = walks(rng, room, talkers, span.size / RATE, settings.move_seconds, settings.sway)
+            acoustics = {a: Acoustics(_rng(plan, a), room, points) for a, points in room.arrays.items()}
+            channels, taken = {array: len(points) for array, points in room.arrays.items()}, []
+        else:
+            ways = room.walks(rng, talkers, span.size / RATE, settings.move_seconds)
+            acoustics = {array: MeasuredAcoustics(responses) for array, responses in room.arrays.items()}
+            channels = {array: responses.shape[1] for array, responses in room.arrays.items()}
+            taken = [way.at(0) for way in ways]
+        sounds = [sound for speech in speeches for sound in moving_sounds(speech, ways[speech.talker])]
         sounds = [sound._replace(directivity=settings.directivity) for sound in sounds]
-        sounds += _noises(plan, room, span.size)
-        acoustics = {array: Acoustics(_rng(plan, array), room, mics) for array, mics in room.arrays.items()}
-        heard = {array: np.zeros((len(mics), span.size), np.float32) for array, mics in room.arrays.items()}
+        sounds += _noises(plan, room, taken, span.size)
+        heard = {array: np.zeros((count, span.size), np.float32) for array, count in channels.items()}
         for array in room.arrays:
             acoustics[array].add(heard[array], sounds)
         yield Visit(room, span, speeches, sounds, acoustics, heard)
@@ -127,14 +150,16 @@ def _level(samples: Samples, gain: float) -> np.float32:
 def _array_sound(plan: SessionPlan, visits: list[Visit], home: Visit, array: str, lead: int) -> Samples:
     """An array hears the session in its own room, and more faintly from the others."""
     acoustics = home.acoustics[array]
-    sound = noise.background(_rng(plan, array, "background"), acoustics, lead + visits[-1].span.stop)
+    sound = noise.background(
+        _rng(plan, array, "background"), home.room, acoustics, lead + visits[-1].span.stop
+    )
     session = sound[:, lead:]
     session[:, slice(*home.span)] += home.heard[array]
     muffle = (DOOR_GAIN * np.array([0.25, 0.5, 0.25])).astype(np.float32)
     for visit in visits:
         if visit is home:
             continue
-        if plan.settings.open_plan:
+        if plan.settings.open_plan and isinstance(home.room, Room) and isinstance(visit.room, Room):
             scale, gain = home.room.size / visit.room.size, np.float32(OPEN_PLAN_GAIN)
             start = visit.span.start
             moved = (Sound(start + s.start, s.position * scale, s.samples * gain) for s in visit.sounds)
@@ -150,8 +175,8 @@ def _worn_sound(plan: SessionPlan, visits: list[Visit], talker: int, lead: int) 
     sound = np.zeros((2, lead + visits[-1].span.stop), np.float32)
     ears = _rng(plan, "ears", talker).uniform(0.85, 1.15, (2, 1)).astype(np.float32)
     for visit in visits:
-        stretch, room = sound[:, lead:][:, slice(*visit.span)], visit.heard[visit.reference][::3]
-        response = visit.acoustics[visit.reference].response(visit.room.size / 2, plan.settings.directivity)
+        stretch, room = sound[:, lead:][:, slice(*visit.span)], visit.heard[visit.reference][[0, -1]]
+        response = visit.acoustics[visit.reference].response(visit.room.middle, plan.settings.directivity)
         talker_power = np.square(response[0]).sum()
         stretch += room * np.float32(10 ** (-plan.settings.crosstalk / 20) / np.sqrt(talker_power))
         for speech in visit.speeches:

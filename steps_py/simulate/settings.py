@@ -1,23 +1,42 @@
 """What can be chosen about a simulated corpus."""
 
+from glob import glob
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from steps_py.core.config import Settings
+from steps_py.core.errors import UserError
 
 SET_ORDER = ("dev", "eval", "train")
 """Test sets are simulated first, so that they stay the same whatever the training set."""
 T60 = Annotated[float, Field(ge=0.15, le=1.5)]
+Channels = Annotated[tuple[Annotated[int, Field(ge=1)], ...], Field(min_length=1)]
 Decibels = Annotated[float, Field(ge=-10, le=60)]
 
 
 class SetSettings(Settings):
     parties: int = Field(ge=0, le=24)
-    """How many parties, each with four talkers and three rooms of its own; 0 leaves the set out."""
+    """How many parties, each with talkers and rooms of its own; 0 leaves the set out."""
     seconds: float = Field(ge=15, le=1800)
     """The length of each party."""
+
+
+class MeasuredRoomSettings(Settings):
+    responses: tuple[str, ...] = Field(min_length=1)
+    """Files, or patterns such as `office/*.flac`. Each file is one position, heard by all microphones."""
+    arrays: tuple[Channels, ...] = Field((), max_length=2)
+    """The channels of each array, counted from 1. By default all channels are one array."""
+
+    def files(self) -> list[Path]:
+        found: list[str] = []
+        for pattern in self.responses:
+            matches = [pattern] if Path(pattern).is_file() else sorted(glob(pattern))  # noqa: PTH207
+            if not matches:
+                raise UserError(f"{pattern}: no such file")
+            found += matches
+        return [Path(name) for name in dict.fromkeys(found)]
 
 
 class SimulationSettings(Settings):
@@ -31,7 +50,9 @@ class SimulationSettings(Settings):
     """The held-out test set."""
 
     speech: Path | None = None
-    """A folder in LibriSpeech's layout, with four speakers for each party. Without it, flite speaks."""
+    """A folder in LibriSpeech's layout, with a speaker for each talker. Without it, flite speaks."""
+    talkers: tuple[Annotated[int, Field(ge=1, le=8)], ...] = Field((4,), min_length=1)
+    """How many talk at each party, in the order dev, eval, train. The list is repeated as needed."""
     turns: tuple[Path, ...] = ()
     """Transcripts whose turn-taking the parties copy, one each in the order dev, eval, train."""
     overlap: float = Field(0.3, ge=0, le=0.6)
@@ -43,6 +64,10 @@ class SimulationSettings(Settings):
     directivity: float = Field(6, ge=0, le=12)
     """By how many dB talkers are louder towards their room's arrays than on average."""
 
+    rooms: int = Field(3, ge=1, le=3)
+    """How many rooms a party visits, of kitchen, dining room and living room."""
+    measured_rooms: tuple[MeasuredRoomSettings, ...] = ()
+    """Real rooms, taken in turn, in place of simulated ones."""
     open_plan: bool = True
     """Arrays in other rooms hear the talkers as if in their own, turned away; otherwise through a door."""
     arrays_per_room: int = Field(1, ge=1, le=2)
@@ -87,4 +112,5 @@ class SimulationSettings(Settings):
         speech = "recorded read speech" if self.speech else "synthetic speech (flite's four voices, warped)"
         noise = "recorded" if self.steady_noise or self.clatter else "synthetic"
         turns = "a transcript's" if self.turns else "synthetic"
-        return f"Simulated dinner parties, not CHiME audio: {speech}, {noise} noise and {turns} turn-taking."
+        parts = f"{speech}{' in measured rooms' if self.measured_rooms else ''}, {noise} noise"
+        return f"Simulated dinner parties, not CHiME audio: {parts} and {turns} turn-taking."

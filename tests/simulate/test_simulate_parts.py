@@ -7,7 +7,7 @@ from steps_py.simulate import conversation, grammar
 from steps_py.simulate.acoustics import IMAGE_ORDER, Acoustics
 from steps_py.simulate.clock import DeviceClock
 from steps_py.simulate.room import ARRAYS, KINECT, Room, walks
-from steps_py.simulate.session import _moving
+from steps_py.simulate.session import moving_sounds
 
 
 def kitchen(t60, seed=0):
@@ -68,7 +68,7 @@ def test_the_pieces_of_a_moving_talkers_utterance_add_up_to_it():
     rng = np.random.default_rng(0)
     (walk,) = walks(rng, Room.draw(rng, "living", 0.4, 1), 1, 10, 5, 0.04)
     samples, total = rng.standard_normal(70001, np.float32), np.zeros(70101)
-    pieces = list(_moving(conversation.Speech(100, 0, "", samples), walk))
+    pieces = list(moving_sounds(conversation.Speech(100, 0, "", samples), walk))
     for start, _, piece, _ in pieces:
         total[start : start + len(piece)] += piece
     assert len({tuple(piece.position) for piece in pieces}) == 3
