@@ -50,7 +50,7 @@ def posteriors(Y: Array, activity: Array, iterations: int = 20) -> Array:
     start, heard = _normalised(allowed), xp.max(allowed, axis=0, keepdims=True)
     masks = xp.empty((F, *allowed.shape), dtype=xp.float32, device=Y.device)
     for bands in _chunks(Y, D):
-        outer, lengths = _outer_products(Y[bands])
+        outer, lengths = outer_products(Y[bands])
         scatter, counts = (start * lengths) @ outer.mT, xp.sum(start, axis=-1)[:, None]
         for left in reversed(range(iterations)):
             # A class's weight goes into the scale of its precision, which spares a pass over the frames.
@@ -79,7 +79,12 @@ def guide_accuracy(Y: Array, activity: Array) -> float:
 
 
 def adaptive_posteriors(
-    Y: Array, activity: Array, iterations: int = 5, segment: int = 32, arrays: Sequence[int] = ()
+    Y: Array,
+    activity: Array,
+    iterations: int = 5,
+    segment: int = 32,
+    arrays: Sequence[int] = (),
+    start: Array | None = None,
 ) -> Array:
     """Masks (F, K, T) for spectra (F, D, T), from a mixture that follows the talkers. Noise is last.
 
@@ -90,6 +95,8 @@ def adaptive_posteriors(
       from segment r with the weight exp(-|s - r|) + `DISTANT_WEIGHT` / segments.
     - `arrays` gives each device's number of channels. Each has its own B_k and they share the masks, since
       the phase between devices changes with every small movement.
+
+    The masks start in proportion to `activity`, or to `start` (K, T) within it.
     """
     xp = namespace(Y)
     F, D, T = Y.shape
@@ -98,21 +105,26 @@ def adaptive_posteriors(
     padded = segments * -(-T // segments)
     allowed = xp.zeros((activity.shape[0], padded), dtype=xp.float32, device=Y.device)
     allowed[:, :T] = xp.astype(activity, xp.float32)
+    first = xp.asarray(allowed, copy=True)
+    if start is not None:
+        first[:, :T] *= start
     masks = xp.zeros((F, *activity.shape), dtype=xp.float32, device=Y.device)
     if not xp.any(activity):
         return masks
     count = -(-F // max(1, min(SHARED_BANDS, _SHARED_BYTES // (4 * T * sum(n * n for n in arrays)))))
     for low, high in pairwise(F * n // count for n in range(count + 1)):
         part = xp.concat([Y[low:high], xp.zeros_like(Y[low:high, :, : padded - T])], axis=-1)
-        masks[low:high] = _adapt(part, allowed, iterations, segments, arrays)[..., :T]
+        masks[low:high] = _adapt(part, allowed, first, iterations, segments, arrays)[..., :T]
     return masks
 
 
-def _adapt(Y: Array, allowed: Array, iterations: int, segments: int, arrays: Sequence[int]) -> Array:
+def _adapt(
+    Y: Array, allowed: Array, start: Array, iterations: int, segments: int, arrays: Sequence[int]
+) -> Array:
     """`adaptive_posteriors` for bands that share their weights, and frames that make whole segments."""
     xp = namespace(Y)
     heard = xp.nonzero(xp.max(allowed, axis=0))[0]
-    fits = [_Fit(Y[bands], allowed, heard, arrays) for bands in _chunks(Y, max(arrays))]
+    fits = [_Fit(Y[bands], allowed, start, heard, arrays) for bands in _chunks(Y, max(arrays))]
     index = xp.arange(segments, dtype=xp.float32, device=Y.device)
     nearness = xp.exp(-abs(index - index[:, None])) + DISTANT_WEIGHT / segments
     prior = xp.ones_like(allowed)
@@ -125,7 +137,7 @@ def _adapt(Y: Array, allowed: Array, iterations: int, segments: int, arrays: Seq
 class _Fit:
     """The adaptive mixture's state in as many bands as fit in the cache."""
 
-    def __init__(self, Y: Array, allowed: Array, heard: Array, arrays: Sequence[int]) -> None:
+    def __init__(self, Y: Array, allowed: Array, start: Array, heard: Array, arrays: Sequence[int]) -> None:
         xp, self.allowed, self.arrays = namespace(Y), allowed, arrays
         level = xp.astype(xp.sum(power(Y), axis=1, keepdims=True), xp.float32)
         sample = xp.sort(xp.take(level, heard[::4], axis=-1), axis=-1, stable=False)
@@ -133,8 +145,8 @@ class _Fit:
         snr = level / (floor + 1e-12 * sample[..., -1:] + TINY)
         self.snr_weight = snr / (snr + HALF_WEIGHT_SNR)
         self.noise_prior = NOISE_PRIOR * (2 / (1 + snr)) ** NOISE_PRIOR_SLOPE
-        self.masks = self._posterior(allowed * xp.ones_like(level))
-        parts = [_outer_products(Y[:, a:b]) for a, b in pairwise(accumulate(arrays, initial=0))]
+        self.masks = self._posterior(start * xp.ones_like(level))
+        parts = [outer_products(Y[:, a:b]) for a, b in pairwise(accumulate(arrays, initial=0))]
         self.outers, self.inverse_forms = [outer for outer, _ in parts], [lengths for _, lengths in parts]
 
     def iterate(self, prior: Array, pooling: Array) -> Array:
@@ -182,7 +194,7 @@ def _chunks(Y: Array, D: int) -> list[slice]:
     return [slice(f, f + step) for f in range(0, len(Y), step)]
 
 
-def _outer_products(Y: Array) -> tuple[Array, Array]:
+def outer_products(Y: Array) -> tuple[Array, Array]:
     """Packed outer products (F, D * D, T) of the whitened directions, and their former lengths (F, 1, T)."""
     xp = namespace(Y)
     F, D, T = Y.shape

@@ -1,7 +1,7 @@
 """Guided source separation (Boeddeker et al., CHiME-5 workshop 2018)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +15,21 @@ from steps_py.frontend.faulty_channels import ChecksChannels
 from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.spectral import Spectral
 from steps_py.frontend.step import Context, Group, Separator, Turn
-from steps_py.frontend.steps.gss import grouping, microphones
+from steps_py.frontend.steps.gss import grouping, microphones, ties
 from steps_py.frontend.steps.gss.microphones import Guide, Microphones
 
 BEAM_CONTEXT_WEIGHT = 0.3
 ONE_CHANNEL = "where only one channel is alive, talkers cannot be told apart"
+TIED = "where talkers have the same turns, they are separated by place, and their names may be swapped"
+NOT_SEPARATED = "where talkers have the same turns, the static mixture cannot tell them apart"
 _FADE_SECONDS = 0.05
 _WPE_BANDS = 64
 
 
 class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
     """Guided source separation: WPE, a spatial mixture led by who speaks when, MVDR for each utterance."""
+
+    version: ClassVar[int] = 2
 
     window_ms: float = Field(96, ge=2, le=1000)
     """Length of an STFT frame."""
@@ -142,11 +146,15 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         """
         is_sounding = (Y[:: max(1, len(Y) // 8)] != 0).any(0).any(0)
         allowed = to_device(activity, context.device) & is_sounding
+        tied = ties.tied_talkers(activity[:-1]) if Y.shape[1] > 1 else []
+        if tied:
+            context.notes.add(NOT_SEPARATED if self.mixture == "static" else TIED)
         if self.mixture == "static":
             return cacgmm.posteriors(Y, allowed, self.iterations)
         groups = microphones.mixture_groups(channels)
         segment = max(1, round(1000 * self.adapt_s / self.hop_ms * max(1, max(groups) / 4)))
-        return cacgmm.adaptive_posteriors(Y, allowed, self.iterations, segment, groups)
+        start = to_device(ties.first_guess(to_numpy(Y), activity, tied), context.device) if tied else None
+        return cacgmm.adaptive_posteriors(Y, allowed, self.iterations, segment, groups, start)
 
     def utterance(
         self, Y: Array, masks: Array, target: int, span: Span, rate: int, device: str = "cpu"

@@ -1,0 +1,79 @@
+"""Talkers whose turns are all but the same. The guide cannot tell them apart, so their places have to."""
+
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from steps_py.dsp.beamform import TINY, power
+from steps_py.dsp.cacgmm import outer_products
+
+MOST_DIFFERENCE = 0.1
+"""Two talkers are tied if they differ in less than this share of the frames in which either talks."""
+_POOLED_FRAMES = 3
+_LEAST_FRAMES = 16
+
+
+def tied_talkers(activity: NDArray[np.bool_]) -> list[list[int]]:
+    """The groups of two or more rows of `activity` (K, T) that are tied."""
+    group_of = np.arange(len(activity))
+    for a, b in combinations(range(len(activity)), 2):
+        either, differing = (activity[a] | activity[b]).sum(), (activity[a] ^ activity[b]).sum()
+        if either >= _LEAST_FRAMES and differing < MOST_DIFFERENCE * either:
+            group_of[group_of == group_of[b]] = group_of[a]
+    groups = (np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of))
+    return [group for group in groups if len(group) > 1]
+
+
+def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
+    """(T, values) Where the loud bins of each frame come from."""
+    from scipy.ndimage import uniform_filter1d
+
+    level = power(Y).sum(axis=1, keepdims=True)
+    weights = level / (level + 15 * np.quantile(level, 0.15, axis=-1, keepdims=True) + TINY)
+    outer, _ = outer_products(Y)
+    outer[:, :: Y.shape[1] + 1] -= 1 / Y.shape[1]
+    flat = (outer * weights).reshape(-1, Y.shape[-1]).T.astype(np.float32)
+    pooled = uniform_filter1d(flat, _POOLED_FRAMES, axis=0)
+    return pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + TINY)
+
+
+def _clusters(similarities: NDArray[np.float32], count: int) -> NDArray[np.bool_]:
+    """(count, T) Spectral clustering of frames, started by pivoted QR (Damle, Minden and Ying 2019)."""
+    from scipy.linalg import eigh, polar, qr
+
+    frames = len(similarities)
+    vectors = eigh(similarities, subset_by_index=(frames - count, frames - 1))[1]
+    pivots = qr(vectors.T, mode="r", pivoting=True)[1][:count]
+    return (vectors @ polar(vectors[pivots].T)[0]).argmax(axis=1) == np.arange(count)[:, None]
+
+
+def _bearing(Y: NDArray[np.complex64]) -> float:
+    """A number that a place keeps from block to block: from the delays against the first channel."""
+    cross = Y[:, 1:] * Y[:, :1].conj()
+    correlation = np.fft.fftshift(np.fft.irfft((cross / (abs(cross) + TINY)).sum(axis=-1), 8 * len(Y), 0), 0)
+    return float(correlation.argmax(axis=0) @ np.sqrt(np.arange(1, Y.shape[1])))
+
+
+def first_guess(
+    Y: NDArray[np.complex64], activity: NDArray[np.bool_], ties: list[list[int]]
+) -> NDArray[np.float32]:
+    """Weights (K, T) for the mixture to start from: each frame of a tie goes to one of its talkers.
+
+    A place goes to the talker in whose pauses it is quiet. Where pauses do not tell, places are dealt out in
+    the order of their bearings, so that a talker who stays put has the same name in every block.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    start = activity.astype(np.float32)
+    signatures = _signatures(Y[len(Y) // 40 : len(Y) // 2 + 1, :4])
+    for talkers in ties:
+        frames = np.flatnonzero(activity[talkers].any(axis=0))
+        clusters = _clusters(signatures[frames] @ signatures[frames].T, len(talkers))
+        clusters = clusters[np.argsort([_bearing(Y[..., frames[cluster]]) for cluster in clusters])]
+        presence = signatures[frames] @ (clusters @ signatures[frames] / (clusters.sum(1)[:, None] + 1)).T
+        presence = (presence - presence.mean(axis=0)) / (presence.std(axis=0) + TINY)
+        # Pauses overrule the order of the bearings once they amount to a few frames.
+        costs = ~activity[talkers][:, frames] @ presence - 2 * np.eye(len(talkers))
+        start[np.array(talkers)[:, None], frames] *= 0.02 + clusters[linear_sum_assignment(costs)[1]]
+    return start
