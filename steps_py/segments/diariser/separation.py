@@ -1,0 +1,48 @@
+"""A block's local talkers are separated, so that each one's voice and place can be described alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import find_objects, label
+
+from steps_py.core.audio import ArraySource, Samples, Span
+from steps_py.core.utterances import RATE
+from steps_py.frontend.step import Context
+from steps_py.frontend.steps.gss import Gss
+from steps_py.segments.diariser.grid import CELL, Floats
+from steps_py.segments.diariser.local_talkers import LocalTalker
+from steps_py.segments.diariser.places import place_covariances
+
+_GSS = Gss(window_ms=96, hop_ms=32, iterations=4, talker_floor=0.1, noise_floor=0.3)
+
+
+class Separated(NamedTuple):
+    speech: list[Samples]
+    """Each talker's turns, one after the other."""
+    places: Floats | None
+    """From `place_covariances`; None on one channel."""
+
+
+def _turns(talker: LocalTalker) -> list[Span]:
+    runs = find_objects(
+        label((talker.talks > 0.5) | (talker.leads > 0.25) | (talker.leads == talker.leads.max()))[0]
+    )
+    return [Span(run.start * CELL, run.stop * CELL) for (run,) in runs]
+
+
+def separate(samples: Samples, talkers: list[LocalTalker]) -> Separated:
+    """`samples` is (D, cells * CELL). On one channel, a talker's speech is the cells that they lead."""
+    if len(samples) == 1:
+        cells = samples.reshape(-1, CELL)
+        return Separated([cells[t.leads > 0.5 * t.leads.max()].ravel() for t in talkers], None)
+    turns = [_turns(talker) for talker in talkers]
+    Y = _GSS.dereverberated(samples, RATE)
+    guide = [(f"{n:03d}", span) for n, spans in enumerate(turns) for span in spans]
+    masks = _GSS.masks(Y, _GSS.activity(guide, Y.shape[-1], RATE)[1], [len(samples)], Context())
+    speech = [
+        np.concatenate([_GSS.utterance(Y, masks, n, span, RATE) for span in spans])
+        for n, spans in enumerate(turns)
+    ]
+    # WPE's filter differs from block to block, so places are measured without it.
+    heard = _GSS.spectra(ArraySource(samples, RATE), Span(0, samples.shape[1]))
+    return Separated(speech, place_covariances(heard, masks[:, :-1]))
