@@ -30,6 +30,8 @@ class Findings:
     channels: tuple[int, ...]
     notes: set[str]
     talkers: list[LocalTalker]
+    at_once: int = 0
+    """So many people surely talk at once, although some of them may be too weak to lead any cells."""
     voices: Floats | None = None
     """(talkers, values) from `voice_sums`, in a main block with talkers."""
     places: Floats | None = None
@@ -49,9 +51,9 @@ def examine(models: Models, arrays: Mapping[str, Source], block: Block) -> Findi
     context = Context()
     span = Span(block.cells.start * CELL, block.cells.stop * CELL)
     channels, groups = read_groups(arrays[block.array], span, context)
-    talkers = find_local_talkers(models, groups) if groups[0].any() else []
+    talkers, at_once = find_local_talkers(models, groups)
     if not (block.is_main and talkers):
-        return Findings(block, channels, context.notes, talkers)
+        return Findings(block, channels, context.notes, talkers, at_once)
     speech, places = separate(groups[0], talkers)
     voices = np.stack([voice_sums(models.voice_filters, samples) for samples in speech])
-    return Findings(block, channels, context.notes, talkers, voices, places)
+    return Findings(block, channels, context.notes, talkers, at_once, voices, places)

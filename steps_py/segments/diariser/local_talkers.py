@@ -15,7 +15,9 @@ from steps_py.segments.diariser.segmentation import segment, talker_probabilitie
 SAME_LEADER = 0.6
 """Cells are grouped while the mean probability that they have the same leader is above this."""
 LEAST_CELLS_LED = 3
+MOST_LIKENESS = 0.4
 CLEARLY_NO_SPEECH = 0.85
+SUSTAINED_CELLS = 40
 NEAR_CELLS = 40
 """A cell's opinion of another counts less by a factor of e for each so many cells between them."""
 
@@ -53,6 +55,16 @@ def group_cells(pair_odds: Floats, cell_odds: Floats) -> list[LocalTalker]:
     return talkers
 
 
+def _distinct(talkers: list[LocalTalker], fewest: int) -> list[LocalTalker]:
+    """Drop those who much resemble a stronger one: most are that talker again, or a blend of two."""
+    kept: list[LocalTalker] = []
+    for talker in sorted(talkers, key=lambda talker: -talker.leads.sum()):
+        likenesses = (np.average(other.resembles, weights=talker.leads) for other in kept)
+        if len(kept) < fewest or max(likenesses, default=0) <= MOST_LIKENESS:
+            kept.append(talker)
+    return kept
+
+
 def _on_one_channel(models: Models, samples: Samples) -> list[LocalTalker]:
     probabilities = talker_probabilities(models.segmentation, samples)
     shares = probabilities / (probabilities.sum(axis=0) + 1e-6)
@@ -63,13 +75,18 @@ def _on_one_channel(models: Models, samples: Samples) -> list[LocalTalker]:
     ]
 
 
-def find_local_talkers(models: Models, groups: list[Samples]) -> list[LocalTalker]:
-    """In groups of channels (D, cells * CELL) of one array."""
+def find_local_talkers(models: Models, groups: list[Samples]) -> tuple[list[LocalTalker], int]:
+    """The talkers in groups of channels (D, cells * CELL) of one array, and how many surely talk at once."""
+    if not groups[0].any():
+        return [], 0
     if len(groups[0]) == 1:
-        return _on_one_channel(models, groups[0][0])
+        return _on_one_channel(models, groups[0][0]), 0
     segmentation = segment(models.segmentation, groups[0][0])
     # pyannote's model is unsure of distant babble, so it only rules out blocks that clearly have no speech.
     if segmentation.counts[0].min() > CLEARLY_NO_SPEECH:
-        return []
+        return [], 0
     cues = find_cues(groups, segmentation)
-    return group_cells(*load_onnx(models.pair_network).run(None, cues._asdict()))
+    pair_odds, cell_odds = load_onnx(models.pair_network).run(None, cues._asdict())
+    sure_cells = (expit(cell_odds[1:]) > 0.9).sum(axis=1)
+    at_once = int((sure_cells >= SUSTAINED_CELLS).sum())
+    return _distinct(group_cells(pair_odds, cell_odds), at_once), at_once

@@ -67,7 +67,9 @@ def _on_clearest_array(segment: Segment, findings: Sequence[Findings]) -> Segmen
     middle = (segment.start + segment.end) / 2 / CELL_SECONDS
     blocks = sorted((found.block for found in findings[::2]), key=lambda b: abs(sum(b.cells) / 2 - middle))
     recording = list(segment.array_times or ())
-    return replace(segment, reference_array=next((b.array for b in blocks if b.array in recording), recording[0]))
+    return replace(
+        segment, reference_array=next((b.array for b in blocks if b.array in recording), recording[0])
+    )
 
 
 def find_segments(

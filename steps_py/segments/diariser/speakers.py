@@ -7,6 +7,7 @@ place before is judged late, from all the speech at both.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from steps_py.segments.diariser.evidence import VoiceSpace, cluster_features, pa
 from steps_py.segments.diariser.grid import Floats
 from steps_py.segments.diariser.settings import MAX_SPEAKERS
 
-LEAST_ODDS = -1.2
+LEAST_ODDS = -1.0
 LEAST_SHARE = 0.02
 BATCH = 64
 """So many appearances, or about six minutes of a party, join the clusters at a time. Time is then linear."""
@@ -38,6 +39,14 @@ class Linker:
         with np.load(path) as file:
             arrays = {name: file[name].astype(np.float32) for name in file}
         return cls(VoiceSpace(arrays.pop("scales"), arrays.pop("nuisance")), **arrays)
+
+    def save(self, path: Path) -> None:
+        arrays = vars(self) | {
+            "scales": self.space.scales,
+            "nuisance": self.space.nuisance.astype(np.float16),
+        }
+        del arrays["space"]
+        np.savez(path, **arrays)
 
     def odds(self, features: Floats) -> Floats:
         hidden = np.maximum(features @ self.hidden_weights + self.hidden_bias, 0)
@@ -116,5 +125,6 @@ def name_appearances(
     while len(clusters.labels) < len(appearances):
         clusters.add(BATCH)
         _merge_down(clusters, linker, MOST_CLUSTERS, MOST_CLUSTERS)
-    _merge_down(clusters, linker, speakers or 1, speakers or MAX_SPEAKERS, LEAST_SHARE)
+    fewest = max(1, median_low(found.at_once for found in findings))
+    _merge_down(clusters, linker, speakers or fewest, speakers or MAX_SPEAKERS, LEAST_SHARE)
     return clusters.labels.tolist()

@@ -10,7 +10,7 @@ from steps_py.segments.diariser.blocks import Findings
 from steps_py.segments.diariser.grid import CELL_SECONDS, Floats
 from steps_py.segments.diariser.local_talkers import LocalTalker
 
-IN_TURN, SURE = 0.45, 0.6
+IN_TURN, SURE = 0.48, 0.65
 """A turn is a run of cells above the first of these probabilities, with one above the second."""
 LEAST_AGREEMENT = 0.3
 SHORTEST_PAUSE, SHORTEST_TURN = 0.3, 0.2
@@ -42,14 +42,17 @@ def speaker_activity(
 ) -> Floats:
     """(speakers, cells) The probability of being in a turn. A block is trusted most in its middle."""
     activity = np.zeros((max(speakers, default=-1) + 1, findings[-1].block.cells.stop), np.float32)
-    weights = np.zeros(activity.shape[1], np.float32)
+    weights = np.zeros_like(activity)
     for found, named in zip(findings, _named_talkers(findings, appearances, speakers), strict=True):
         cells = found.block.cells
         own = np.zeros((len(activity), cells.size), np.float32)
         for speaker, talker in named:
             own[speaker] = np.maximum(own[speaker], talker.talks)
-        activity[:, slice(*cells)] += own * np.hamming(cells.size)
-        weights[slice(*cells)] += np.hamming(cells.size)
+        # A block that heard more talkers at once than it could name cannot say that the others are silent.
+        is_named = own.any(axis=1, keepdims=True)
+        trust = np.hamming(cells.size) * np.where(is_named | (is_named.sum() >= found.at_once), 1, 0.01)
+        activity[:, slice(*cells)] += own * trust
+        weights[:, slice(*cells)] += trust
     return activity / weights
 
 

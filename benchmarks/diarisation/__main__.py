@@ -1,0 +1,35 @@
+"""python -m benchmarks.diarisation {parties,ami,speed,long} DATA FOLDER"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.diarisation import accuracy, cost
+from benchmarks.diarisation.parties import SPLITS, long_party, parties
+
+RECOGNISED = (0, 1, 2, 3, 4, 12, 13, 14, 18, 19)
+"""Half of the parties, since recognition takes most of the time: five in each kind of room."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["parties", "ami", "speed", "long"])
+    parser.add_argument("data", type=Path, help="the folder of reference data")
+    parser.add_argument("folder", type=Path, help="where the parties are simulated, and kept")
+    parser.add_argument("--set", choices=list(SPLITS), default="eval")
+    parser.add_argument("--no-words", action="store_true", help="leave out recognition")
+    parser.add_argument("--nj", type=int, default=1)
+    given = parser.parse_args()
+    if given.what == "ami":
+        accuracy.on_ami(given.data)
+    elif given.what == "long":
+        cost.on_long_recording(list(long_party(given.data, given.set, given.folder)), given.folder)
+    else:
+        chosen = list(parties(given.data, given.set, given.folder))
+        if given.what == "speed":
+            cost.beside_gss(chosen[2::5], given.folder)
+        else:
+            accuracy.on_parties(chosen, [] if given.no_words else [chosen[n] for n in RECOGNISED], given.nj)
+
+
+if __name__ == "__main__":
+    main()
