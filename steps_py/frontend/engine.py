@@ -135,7 +135,7 @@ class Plan:
         links = chain.links
         n, step = next((n, link.step) for n, link in enumerate(links) if isinstance(link.step, Separator))
         inputs = {name: self._apply(links[:n], 0, name, source) for name, source in request.arrays.items()}
-        _check(links[n], inputs[array], array)
+        _check(links[n], inputs[array], array, sum(source.channels for source in inputs.values()))
         signals: dict[str, Separated] = {}
         for group in step.plan(inputs, array, request.turns):
             signals |= Separated.of_group(links[: n + 1], inputs, group, self.cache)
@@ -145,7 +145,7 @@ class Plan:
     def _apply(self, links: Sequence[Link], first: int, name: str, source: Source) -> Source:
         """`source` through the block steps `links[first:]`."""
         for n in range(first, len(links)):
-            _check(links[n], source, name)
+            _check(links[n], source, name, source.channels)
             source = Enhanced(links[: n + 1], source, self.cache)
         return source
 
@@ -161,8 +161,9 @@ class Plan:
                     self._need(*read)
 
 
-def _check(link: Link, source: Source, name: str) -> None:
-    if link.step.beamformer and source.channels < 2:
+def _check(link: Link, source: Source, name: str, channels: int) -> None:
+    """`channels` counts those of every array that the step is given."""
+    if link.step.beamformer and channels < 2:
         raise UserError(f"{name}: has one channel, and {link.name} needs two or more")
     try:
         link.step.check(source)

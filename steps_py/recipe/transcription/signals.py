@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steps_py.core.audio import Picked, Samples, Source, Span
+from steps_py.core.audio import Samples, Source, Span
 from steps_py.core.keys import digest
 from steps_py.core.segment import Segment
 from steps_py.frontend.chain import Chain
@@ -125,12 +125,7 @@ def _separated(
     wanted: Sequence[Segment],
     engine: Engine,
 ) -> Iterator[dict[str, Source]]:
-    reference = arrays[name]
-    if reference.channels == 1:
-        # The engine wants two channels of the reference array, although the other arrays would do. The
-        # separator leaves out a copy, and its note on that would only confuse.
-        reference, engine = Picked(reference, (0, 0)), replace(engine, warns=False)
-    ordered = {name: reference} | {other: source for other, source in arrays.items() if other != name}
+    ordered = {name: arrays[name], **arrays}
     request = Request(ordered, to_guide(guide, arrays), [turn.id for turn in wanted])
     with engine.run(chain, [request]) as result:
         yield result.outputs[0]

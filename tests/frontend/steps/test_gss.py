@@ -13,7 +13,7 @@ from steps_py.core.audio import FULL_SCALE, ArraySource, Recording, Span
 from steps_py.core.utterances import resample
 from steps_py.dsp.faults import COPY
 from steps_py.frontend.step import Context, Turn
-from steps_py.frontend.steps.gss import ONE_CHANNEL, Gss, grouping, microphones
+from steps_py.frontend.steps.gss import NOT_SEPARATED, ONE_CHANNEL, TIED, Gss, grouping, microphones
 
 RATE, SECONDS = 8000, 12
 TURNS = (("a", 0.5, 4), ("b", 4.5, 7), ("a", 7.5, 11), ("b", 8, 11.5), ("c", 8.5, 10.5))
@@ -97,6 +97,30 @@ def test_a_real_array_keeps_its_speech(frontend, shared):
     own = x[0, audio.rate : 4 * audio.rate]
     assert 0.1 < signal.std() / own.std() < 2
     assert np.corrcoef(*(y.reshape(-1, 800).std(axis=1) for y in (signal, own)))[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("longest", [40, 4], ids=["whole", "in pieces"])
+def test_talkers_with_the_same_turns_each_get_a_voice_of_their_own(monkeypatch, longest):
+    monkeypatch.setattr(grouping, "LONGEST_SECONDS", longest)
+    turns = (("a", 0.5, 11.5), ("b", 0.5, 11.5))
+    signals, notes = separate({"A": heard(voices(turns))}, turns)
+    qualities = np.array([[quality(signal, turn, turns) for turn in turns] for signal in signals])
+    assert sorted(qualities.argmax(axis=1)) == [0, 1]
+    assert np.ptp(qualities, axis=1).min() > 15  # in the mixture, the two are equally strong
+    assert notes == {TIED}
+
+
+@pytest.mark.parametrize("pausing", ["a", "b"])
+def test_a_short_pause_tells_which_of_two_such_talkers_is_which(pausing):
+    turns = ((pausing, 0.5, 5), (pausing, 5.7, 11.5), ("b" if pausing == "a" else "a", 0.5, 11.5))
+    signals, notes = separate({"A": heard(voices(turns))}, turns)
+    assert min(quality(signal, turn, turns) for signal, turn in zip(signals, turns, strict=True)) > 8
+    assert notes == {TIED}
+
+
+def test_the_published_mixture_says_that_it_cannot_separate_them():
+    turns = (("a", 0.5, 4), ("b", 0.5, 4))
+    assert separate({"A": heard(voices(turns))}, turns, mixture="static")[1] == {NOT_SEPARATED}
 
 
 def test_seven_talkers():

@@ -22,7 +22,7 @@ def tied_talkers(activity: NDArray[np.bool_]) -> list[list[int]]:
         if either >= _LEAST_FRAMES and differing < MOST_DIFFERENCE * either:
             group_of[group_of == group_of[b]] = group_of[a]
     groups = (np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of))
-    return [group for group in groups if len(group) > 1]
+    return [group for group in groups if 1 < len(group) <= _LEAST_FRAMES]
 
 
 def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
@@ -30,7 +30,7 @@ def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
     from scipy.ndimage import uniform_filter1d
 
     level = power(Y).sum(axis=1, keepdims=True)
-    weights = level / (level + 15 * np.quantile(level, 0.15, axis=-1, keepdims=True) + TINY)
+    weights = level / (level + level.mean(axis=-1, keepdims=True) + TINY)
     outer, _ = outer_products(Y)
     outer[:, :: Y.shape[1] + 1] -= 1 / Y.shape[1]
     flat = (outer * weights).reshape(-1, Y.shape[-1]).T.astype(np.float32)
@@ -38,21 +38,25 @@ def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
     return pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + TINY)
 
 
-def _clusters(similarities: NDArray[np.float32], count: int) -> NDArray[np.bool_]:
+def _clusters(signatures: NDArray[np.float32], count: int) -> NDArray[np.bool_]:
     """(count, T) Spectral clustering of frames, started by pivoted QR (Damle, Minden and Ying 2019)."""
     from scipy.linalg import eigh, polar, qr
 
-    frames = len(similarities)
-    vectors = eigh(similarities, subset_by_index=(frames - count, frames - 1))[1]
+    # The signatures of `count` places differ from their mean in one dimension fewer than that.
+    frames, centred = len(signatures), signatures - signatures.mean(axis=0)
+    differences = eigh(centred @ centred.T, subset_by_index=(frames - count + 1, frames - 1))[1]
+    vectors = np.column_stack([differences, np.full(frames, frames**-0.5)])
     pivots = qr(vectors.T, mode="r", pivoting=True)[1][:count]
     return (vectors @ polar(vectors[pivots].T)[0]).argmax(axis=1) == np.arange(count)[:, None]
 
 
-def _bearing(Y: NDArray[np.complex64]) -> float:
-    """A number that a place keeps from block to block: from the delays against the first channel."""
+def _bearings(Y: NDArray[np.complex64], clusters: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each cluster, a number that its place keeps from block to block: from the channels' delays."""
     cross = Y[:, 1:] * Y[:, :1].conj()
-    correlation = np.fft.fftshift(np.fft.irfft((cross / (abs(cross) + TINY)).sum(axis=-1), 8 * len(Y), 0), 0)
-    return float(correlation.argmax(axis=0) @ np.sqrt(np.arange(1, Y.shape[1])))
+    # Every cluster hears all of the talkers, so its own is the one whom it hears more than the others do.
+    means = cross / (abs(cross) + TINY) @ (clusters / (clusters.sum(axis=1, keepdims=True) + 1)).T
+    correlation = np.fft.irfft(means - means.mean(axis=-1, keepdims=True), 8 * len(Y), axis=0)
+    return np.sqrt(np.arange(1, Y.shape[1])) @ np.fft.fftshift(correlation, axes=0).argmax(axis=0)
 
 
 def first_guess(
@@ -69,8 +73,8 @@ def first_guess(
     signatures = _signatures(Y[len(Y) // 40 : len(Y) // 2 + 1, :4])
     for talkers in ties:
         frames = np.flatnonzero(activity[talkers].any(axis=0))
-        clusters = _clusters(signatures[frames] @ signatures[frames].T, len(talkers))
-        clusters = clusters[np.argsort([_bearing(Y[..., frames[cluster]]) for cluster in clusters])]
+        clusters = _clusters(signatures[frames], len(talkers))
+        clusters = clusters[np.argsort(_bearings(Y[:, :4, frames], clusters))]
         presence = signatures[frames] @ (clusters @ signatures[frames] / (clusters.sum(1)[:, None] + 1)).T
         presence = (presence - presence.mean(axis=0)) / (presence.std(axis=0) + TINY)
         # Pauses overrule the order of the bearings once they amount to a few frames.
