@@ -54,7 +54,7 @@ def signal_to_noise(level: Floats) -> Floats:
 
 def onset_weights(snr: Floats, earlier: Floats, strictness: float) -> Floats:
     """Near 1 for bins well above the noise, and above what sounded `earlier` and is still reverberating."""
-    return snr / (snr + np.float32(15)) * snr / (snr + np.float32(strictness) * earlier + np.float32(TINY))
+    return np.multiply(snr / (snr + 15), snr / (snr + strictness * earlier + TINY))
 
 
 def delayed(x: Floats, frames: int) -> Floats:

@@ -13,7 +13,7 @@ from steps_py.segments.diariser.places import FINE_PARTS, PLACE_PARTS
 from steps_py.segments.diariser.voices import PITCH_BINS, voice_statistics
 
 MEMORY_SECONDS = (12.0, 80.0)
-"""A speaker's place is the mean of their recent ones, which fade with each of these time constants."""
+"""Two places say less about who is there as time passes between them: with each of these time constants."""
 VOICE_DIMENSIONS = 48
 
 
@@ -49,7 +49,8 @@ def pair_evidence(
 ) -> tuple[Floats, Floats]:
     """What two appearances add to the sums of their two clusters, and to their maxima.
 
-    Each row of the sums is a weight, followed by values times that weight.
+    Each row of the sums is a weight, followed by values times that weight. The rows are for a shared block,
+    for neighbouring blocks, and for the likeness of places under each of `MEMORY_SECONDS`.
     """
     sums = np.zeros((2 + len(MEMORY_SECONDS), 1 + PLACE_PARTS), np.float32)
     weight = np.sqrt(earlier.weight * later.weight)
@@ -79,7 +80,7 @@ def _squared_distances(vectors: Floats) -> Floats:
 
 
 def cluster_features(totals: Floats, sums: Floats, maxima: Floats, *, has_places: bool) -> Floats:
-    """(C, C, features) from the clusters' `voice_totals` (C, values) and their `pair_evidence` (C, C, ...)."""
+    """(C, C, features) from the clusters' `voice_totals` (C, values) and `pair_evidence` (C, C, ...)."""
     weight = totals[:, 0]
     _, pitch, voice = np.split(totals / weight[:, None], [1, 1 + PITCH_BINS], axis=1)
     cosine = cosines(voice.T)

@@ -27,9 +27,8 @@ class Separated(NamedTuple):
 
 
 def _turns(talker: LocalTalker) -> list[Span]:
-    runs = find_objects(
-        label((talker.talks > 0.5) | (talker.leads > 0.25) | (talker.leads == talker.leads.max()))[0]
-    )
+    is_leading = talker.leads >= min(0.25, talker.leads.max())  # so that every talker has a turn
+    runs = find_objects(label((talker.talks > 0.5) | is_leading)[0])
     return [Span(run.start * CELL, run.stop * CELL) for (run,) in runs]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +19,13 @@ from steps_py.segments.diariser.grid import Floats
 from steps_py.segments.diariser.settings import MAX_SPEAKERS
 
 LEAST_ODDS = -1.0
+"""Merging stops when no pair has these log odds."""
 LEAST_SHARE = 0.02
+"""A cluster with less of all the weight is taken for a stray part of some speaker."""
 BATCH = 64
 """So many appearances, or about six minutes of a party, join the clusters at a time. Time is then linear."""
 MOST_CLUSTERS = 2 * MAX_SPEAKERS
+"""So many are carried from batch to batch, which leaves the doubtful merges to the end."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Linker:
         return cls(VoiceSpace(arrays.pop("scales"), arrays.pop("nuisance")), **arrays)
 
     def save(self, path: Path) -> None:
-        arrays = vars(self) | {
+        arrays: dict[str, Any] = vars(self) | {
             "scales": self.space.scales,
             "nuisance": self.space.nuisance.astype(np.float16),
         }
