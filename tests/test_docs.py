@@ -62,7 +62,14 @@ def desk(corpus, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["own-data", "adding-a-step", "configuration", "real-corpus"])
+def with_a_small_recogniser(code):
+    tiny = "hf:openai/whisper-tiny"
+    code = code.replace("hf:nvidia/parakeet-ctc-0.6b", tiny)
+    code = code.replace("chime5 transcribe ", f"chime5 transcribe --asr {tiny} ")
+    return code.replace("transcribe(samples, rate, turns", f"transcribe(samples, rate, turns, asr='{tiny}'")
+
+
+@pytest.mark.parametrize("page", ["own-data", "transcribe", "adding-a-step", "configuration", "real-corpus"])
 def test_examples_run(page, desk):
     environment = os.environ | {"CHECKOUT": str(ROOT), "PATH": f"{ROOT}/.venv/bin:{os.environ['PATH']}"}
     ran = 0
@@ -71,7 +78,7 @@ def test_examples_run(page, desk):
             (desk / title).write_text(code)
         elif language in ("sh", "python"):
             program = ["bash", "-e"] if language == "sh" else [sys.executable]
-            small = code.replace("nvidia/parakeet-ctc-0.6b", "openai/whisper-tiny")
+            small = with_a_small_recogniser(code)
             result = subprocess.run(
                 [*program, "-c", small], cwd=desk, env=environment, capture_output=True, text=True
             )

@@ -26,7 +26,7 @@ def main() -> None:
     else:
         chosen = list(parties(given.data, given.set, given.folder))
         if given.what == "speed":
-            cost.beside_gss(chosen[2::5], given.folder)
+            cost.beside_gss(chosen[2::10], given.folder)
         else:
             accuracy.on_parties(chosen, [] if given.no_words else [chosen[n] for n in RECOGNISED], given.nj)
 

@@ -1,6 +1,5 @@
 """The diariser's CPU time beside that of `gss`, and its memory and labels on a long recording."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,13 +13,20 @@ from steps_py.scoring.der import der
 from steps_py.segments.formats import read_segments
 
 
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+"""
+"""A small process starts the command, since a child's peak memory begins at that of its parent."""
+
+
 def _chime5(*arguments: object) -> tuple[float, float]:
     """The command's CPU seconds, start-up included, and its peak memory in MB."""
-    process = subprocess.Popen([sys.executable, "-m", "steps_py", *map(str, arguments), "--nj=1"])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"chime5 {arguments[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    command = [sys.executable, "-m", "steps_py", *map(str, arguments), "--nj=1"]
+    cpu, megabytes = subprocess.check_output([sys.executable, "-c", _MEASURE, *command]).split()
+    return float(cpu), float(megabytes)
 
 
 def beside_gss(parties: Sequence[Party], folder: Path) -> None:
