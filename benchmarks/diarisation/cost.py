@@ -12,7 +12,6 @@ from steps_py.core.segment import Segment
 from steps_py.scoring.der import der
 from steps_py.segments.formats import read_segments
 
-
 _MEASURE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)

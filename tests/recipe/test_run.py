@@ -170,7 +170,7 @@ def test_the_diariser_finds_the_segments_of_a_whole_run(finished):
     assert "diarising dev_S01 from U01, U03, U06" in printed and "found by the diariser" in printed
     row = rows(work)["dev", "gss", "gmm"]
     assert row["segments"] == "auto" and row["words"] == results["dev", "gss", "gmm"]["words"]
-    assert 0 < row["der"] < 60 and row["cpwer"] <= row["tcpwer"]
+    assert row["der"] < 20 and row["cpwer"] <= row["tcpwer"]
     assert row["substitutions"] + row["deletions"] < row["words"]  # some words are right
     assert 'class="turns found"' in (work / "exp/report.html").read_text()
 
