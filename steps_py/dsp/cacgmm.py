@@ -209,6 +209,14 @@ def outer_products(Y: Array) -> tuple[Array, Array]:
     return xp.reshape(outer, (F, D * D, T)), lengths
 
 
+def spatial_signatures(Y: Array) -> Array:
+    """z z^H - I / D for each bin, packed as (F, D * D, T). Those of diffuse sound average to zero."""
+    D = Y.shape[1]
+    outer, _ = outer_products(Y)
+    outer[:, :: D + 1] -= 1 / D
+    return outer
+
+
 def _precisions(scatter: Array, loading: float, dtype: object) -> Array:
     """The inverses of packed matrices (..., D * D), packed and scaled to a determinant of one.
 

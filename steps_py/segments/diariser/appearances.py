@@ -10,7 +10,7 @@ from steps_py.core.audio import Span
 from steps_py.segments.diariser.blocks import Findings
 from steps_py.segments.diariser.grid import CELL_SECONDS, Floats
 from steps_py.segments.diariser.local_talkers import LocalTalker
-from steps_py.segments.diariser.places import signatures
+from steps_py.segments.diariser.places import find_whitener, signatures
 
 HALF_WEIGHT_SECONDS = 5.0
 Microphones = tuple[str, tuple[int, ...]]
@@ -43,12 +43,13 @@ def find_appearances(findings: Sequence[Findings]) -> list[Appearance]:
     for found in findings:
         if found.places is not None:
             overall[found.block.array, found.channels] += found.places[:, -1]
+    whiteners = {microphones: find_whitener(total) for microphones, total in overall.items()}
     appearances = []
     for index, found in enumerate(findings):
         if found.voices is None:
             continue
         microphones = found.block.array, found.channels
-        parts = [] if found.places is None else signatures(found.places, overall[microphones])
+        parts = [] if found.places is None else signatures(found.places, whiteners[microphones])
         for n in np.argsort(-found.voices[:, 0], kind="stable"):
             talker, place = found.talkers[n], [part[n] for part in parts]
             start, end = (found.block.cells.start + np.flatnonzero(talker.leads)[[0, -1]]) * CELL_SECONDS

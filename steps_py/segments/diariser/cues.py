@@ -7,6 +7,7 @@ but the direct sound, which is coarser and lasts. Pitch, timbre and pyannote's o
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from scipy.ndimage import uniform_filter1d
 from steps_py.core.audio import Samples
 from steps_py.core.utterances import RATE
 from steps_py.dsp.beamform import TINY, power
-from steps_py.dsp.cacgmm import outer_products
+from steps_py.dsp.cacgmm import spatial_signatures
 from steps_py.dsp.stft import Stft
 from steps_py.segments.diariser.grid import CELL, Floats
 from steps_py.segments.diariser.segmentation import Segmentation
@@ -28,6 +29,7 @@ SHORT_EDGES_HZ = (250, 2500, 7500)
 POOLED_BANDS = 8
 """The short frames' bands that are summed for the direct sound: 250 Hz."""
 PITCHES_HZ = np.geomspace(65, 400, 64)
+_HARMONICS = slice(50 * LONG.size // RATE, 1300 * LONG.size // RATE)
 
 
 class Cues(NamedTuple):
@@ -79,23 +81,15 @@ def cosines(vectors: Floats) -> Floats:
     return products / lengths / lengths[:, None]
 
 
-def _directions(Y: NDArray[np.complex64]) -> Floats:
-    """z z^H - I / D, packed as (F, D * D, T)."""
-    D = Y.shape[1]
-    outer, _ = outer_products(Y)
-    outer[:, :: D + 1] -= 1 / D
-    return outer
-
-
 def _spatial(
     long: NDArray[np.complex64], long_weights: Floats, short: NDArray[np.complex64], cells: int
 ) -> Iterator[Floats]:
     for band in _bands(LONG, LONG_EDGES_HZ):
-        yield cosines(_per_cell(_directions(long[band]) * long_weights[band, None], cells))
+        yield cosines(_per_cell(spatial_signatures(long[band]) * long_weights[band, None], cells))
     snr = signal_to_noise(power(short).mean(axis=1))
     earlier = uniform_filter1d(delayed(snr, 2) + delayed(snr, 3) + delayed(snr, 5), 3, axis=0) / 3
     for band in _bands(SHORT, SHORT_EDGES_HZ):
-        directions = _directions(short[band])
+        directions = spatial_signatures(short[band])
         for strictness in (1, 12):
             weights = onset_weights(snr[band], earlier[band], strictness)
             signatures = _per_cell(directions * weights[:, None], cells)
@@ -111,14 +105,19 @@ def _unmixed(similarities: Floats) -> Floats:
     return cosines((vectors * (values**2 / (values**2 + 6)) ** 0.5).T)
 
 
+@cache
+def _combs() -> Floats:
+    """(pitches, bands of `_HARMONICS`) Positive at a pitch's harmonics, and negative between them."""
+    hertz = np.arange(_HARMONICS.start, _HARMONICS.stop) * RATE / LONG.size
+    combs = np.cos(2 * np.pi * hertz / PITCHES_HZ[:, None]) * (hertz > PITCHES_HZ[:, None] / 4) / hertz**0.5
+    return combs.astype(np.float32)
+
+
 def pitch_salience(snr: Floats) -> Floats:
     """How well each of `PITCHES_HZ` explains the harmonics of long frames (F, T): (pitches, T)."""
-    (band,) = _bands(LONG, (50, 1300))
-    hertz = np.arange(band.start, band.stop) * RATE / LONG.size
-    height = np.log1p(snr[band] / 4)
+    height = np.log1p(snr[_HARMONICS] / 4)
     ripple = height - uniform_filter1d(height, 41, axis=0)
-    combs = np.cos(2 * np.pi * hertz / PITCHES_HZ[:, None]) * (hertz > PITCHES_HZ[:, None] / 4) / hertz**0.5
-    return np.maximum(combs.astype(np.float32) @ ripple, 0)
+    return np.maximum(_combs() @ ripple, 0)
 
 
 def find_cues(groups: Sequence[Samples], segmentation: Segmentation) -> Cues:

@@ -36,13 +36,17 @@ def _unpacked(packed: Floats) -> NDArray[np.complex128]:
     return ((0.5 + 0.5j) * packed + (0.5 - 0.5j) * packed.mT).astype(np.complex128)
 
 
-def signatures(covariances: Floats, overall: Floats) -> list[Floats]:
-    """For each part of the spectrum, a unit vector for each talker: (K, values).
+def find_whitener(overall: Floats) -> NDArray[np.complex128]:
+    """(bands, 1, D, D) from the packed covariances (bands, D, D) of the whole recording.
 
-    `overall` (bands, D, D) is the mean covariance of the whole recording. Whitening by it takes out what
-    all places share, such as the nearly equal phase of close microphones at low frequencies.
+    It takes out what all places share, such as the like phase of close microphones at low frequencies.
     """
-    whitener = np.linalg.inv(np.linalg.cholesky(diagonal_loading(_unpacked(overall), 1e-4)))[:, None]
+    factor = np.linalg.cholesky(diagonal_loading(_unpacked(overall), 1e-4))
+    return np.linalg.inv(factor).astype(np.complex128)[:, None]
+
+
+def signatures(covariances: Floats, whitener: NDArray[np.complex128]) -> list[Floats]:
+    """For each part of the spectrum, a unit vector for each talker: (K, values)."""
     white = whitener @ _unpacked(covariances[:, :-1]) @ hermitian(whitener)
     D, weight = white.shape[-1], trace(white)[..., None, None]
     centred = (white - weight * np.eye(D) / D) / np.sqrt(weight + TINY)

@@ -3,20 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import find_objects, label
 
 from steps_py.core.audio import ArraySource, Samples, Span
 from steps_py.core.utterances import RATE
-from steps_py.dsp.cacgmm import adaptive_posteriors
+from steps_py.frontend.step import Context
 from steps_py.frontend.steps.gss import Gss
-from steps_py.frontend.steps.gss.ties import tied_talkers
 from steps_py.segments.diariser.grid import CELL, Floats
 from steps_py.segments.diariser.local_talkers import LocalTalker
 from steps_py.segments.diariser.places import place_covariances
 
-_GSS = Gss(window_ms=96, hop_ms=32, talker_floor=0.1, noise_floor=0.3)
-_ITERATIONS, _SEGMENT_FRAMES = 4, 23
+_GSS = Gss(window_ms=96, hop_ms=32, iterations=4, talker_floor=0.1, noise_floor=0.3)
 
 
 class Separated(NamedTuple):
@@ -32,17 +29,6 @@ def _turns(talker: LocalTalker) -> list[Span]:
     return [Span(run.start * CELL, run.stop * CELL) for (run,) in runs]
 
 
-def _first_guess(activity: NDArray[np.bool_], talkers: list[LocalTalker]) -> Floats:
-    """Talkers whose turns are the same start from the cells that they lead."""
-    start = activity.astype(np.float32)
-    for n in (n for tie in tied_talkers(activity[:-1]) for n in tie):
-        resembles = talkers[n].resembles
-        start[n] *= (
-            0.02 + resembles[np.linspace(0, len(resembles) - 1, start.shape[1]).round().astype(int)] ** 2
-        )
-    return start
-
-
 def separate(samples: Samples, talkers: list[LocalTalker]) -> Separated:
     """`samples` is (D, cells * CELL). On one channel, a talker's speech is the cells that they lead."""
     if len(samples) == 1:
@@ -52,9 +38,9 @@ def separate(samples: Samples, talkers: list[LocalTalker]) -> Separated:
     Y = _GSS.dereverberated(samples, RATE)
     guide = [(f"{n:03d}", span) for n, spans in enumerate(turns) for span in spans]
     _, activity = _GSS.activity(guide, Y.shape[-1], RATE)
-    masks = adaptive_posteriors(
-        Y, activity, _ITERATIONS, _SEGMENT_FRAMES, start=_first_guess(activity, talkers)
-    )
+    cell_of_frame = np.linspace(0, samples.shape[1] // CELL - 1, Y.shape[-1]).round().astype(int)
+    leaders = np.stack([talker.resembles[cell_of_frame] ** 2 for talker in talkers])
+    masks = _GSS.masks(Y, activity, [len(samples)], Context(), leaders)
     speech = [
         np.concatenate([_GSS.utterance(Y, masks, n, span, RATE) for span in spans])
         for n, spans in enumerate(turns)

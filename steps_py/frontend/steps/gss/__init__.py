@@ -138,11 +138,17 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         return speakers, activity
 
     def masks(
-        self, Y: Array, activity: NDArray[np.bool_], channels: Sequence[int], context: Context
+        self,
+        Y: Array,
+        activity: NDArray[np.bool_],
+        channels: Sequence[int],
+        context: Context,
+        leaders: NDArray[np.float32] | None = None,
     ) -> Array:
         """A mask (F, K, T) for each class of `activity`. A subclass overrides this to bring its own masks.
 
-        `channels` says how many of the channels of Y (F, D, T) each array gave.
+        `channels` says how many of the channels of Y (F, D, T) each array gave. `leaders` (talkers, T), if
+        known, says how likely each talker is to be the strongest. It tells apart those with the same turns.
         """
         is_sounding = (Y[:: max(1, len(Y) // 8)] != 0).any(0).any(0)
         allowed = to_device(activity, context.device) & is_sounding
@@ -153,7 +159,10 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
             return cacgmm.posteriors(Y, allowed, self.iterations)
         groups = microphones.mixture_groups(channels)
         segment = max(1, round(1000 * self.adapt_s / self.hop_ms * max(1, max(groups) / 4)))
-        start = to_device(ties.first_guess(to_numpy(Y), activity, tied), context.device) if tied else None
+        start = None
+        if tied:
+            leaders = ties.leaders_by_place(to_numpy(Y), activity, tied) if leaders is None else leaders
+            start = to_device(ties.first_guess(activity, tied, leaders), context.device)
         return cacgmm.adaptive_posteriors(Y, allowed, self.iterations, segment, groups, start)
 
     def utterance(

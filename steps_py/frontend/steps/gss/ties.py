@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steps_py.dsp.beamform import TINY, power
-from steps_py.dsp.cacgmm import outer_products
+from steps_py.dsp.cacgmm import spatial_signatures
 
 MOST_DIFFERENCE = 0.1
 """Two talkers are tied if they differ in less than this share of the frames in which either talks."""
 _POOLED_FRAMES = 3
 _LEAST_FRAMES = 16
+_LEAST_WEIGHT = 0.02
 
 
 def tied_talkers(activity: NDArray[np.bool_]) -> list[list[int]]:
@@ -22,7 +23,7 @@ def tied_talkers(activity: NDArray[np.bool_]) -> list[list[int]]:
         if either >= _LEAST_FRAMES and differing < MOST_DIFFERENCE * either:
             group_of[group_of == group_of[b]] = group_of[a]
     groups = (np.flatnonzero(group_of == group).tolist() for group in np.unique(group_of))
-    return [group for group in groups if 1 < len(group) <= _LEAST_FRAMES]
+    return [group for group in groups if len(group) > 1]
 
 
 def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
@@ -31,9 +32,7 @@ def _signatures(Y: NDArray[np.complex64]) -> NDArray[np.float32]:
 
     level = power(Y).sum(axis=1, keepdims=True)
     weights = level / (level + level.mean(axis=-1, keepdims=True) + TINY)
-    outer, _ = outer_products(Y)
-    outer[:, :: Y.shape[1] + 1] -= 1 / Y.shape[1]
-    flat = (outer * weights).reshape(-1, Y.shape[-1]).T.astype(np.float32)
+    flat = (spatial_signatures(Y) * weights).reshape(-1, Y.shape[-1]).T.astype(np.float32)
     pooled = uniform_filter1d(flat, _POOLED_FRAMES, axis=0)
     return pooled / (np.linalg.norm(pooled, axis=1, keepdims=True) + TINY)
 
@@ -59,25 +58,37 @@ def _bearings(Y: NDArray[np.complex64], clusters: NDArray[np.bool_]) -> NDArray[
     return np.sqrt(np.arange(1, Y.shape[1])) @ np.fft.fftshift(correlation, axes=0).argmax(axis=0)
 
 
-def first_guess(
+def leaders_by_place(
     Y: NDArray[np.complex64], activity: NDArray[np.bool_], ties: list[list[int]]
 ) -> NDArray[np.float32]:
-    """Weights (K, T) for the mixture to start from: each frame of a tie goes to one of its talkers.
+    """(K, T) For each frame of a tie, 1 for the talker who seems strongest in it, and 0 for the others.
 
     A place goes to the talker in whose pauses it is quiet. Where pauses do not tell, places are dealt out in
     the order of their bearings, so that a talker who stays put has the same name in every block.
     """
     from scipy.optimize import linear_sum_assignment
 
-    start = activity.astype(np.float32)
+    leaders = np.zeros(activity.shape, np.float32)
     signatures = _signatures(Y[len(Y) // 40 : len(Y) // 2 + 1, :4])
     for talkers in ties:
         frames = np.flatnonzero(activity[talkers].any(axis=0))
+        if len(frames) < len(talkers):  # too short to hold a frame of each
+            continue
         clusters = _clusters(signatures[frames], len(talkers))
         clusters = clusters[np.argsort(_bearings(Y[:, :4, frames], clusters))]
         presence = signatures[frames] @ (clusters @ signatures[frames] / (clusters.sum(1)[:, None] + 1)).T
         presence = (presence - presence.mean(axis=0)) / (presence.std(axis=0) + TINY)
         # Pauses overrule the order of the bearings once they amount to a few frames.
         costs = ~activity[talkers][:, frames] @ presence - 2 * np.eye(len(talkers))
-        start[np.array(talkers)[:, None], frames] *= 0.02 + clusters[linear_sum_assignment(costs)[1]]
+        leaders[np.array(talkers)[:, None], frames] = clusters[linear_sum_assignment(costs)[1]]
+    return leaders
+
+
+def first_guess(
+    activity: NDArray[np.bool_], ties: list[list[int]], leaders: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Weights (K, T) for the mixture to start from: a tied talker has those frames that they lead."""
+    start = activity.astype(np.float32)
+    for talkers in ties:
+        start[talkers] *= _LEAST_WEIGHT + leaders[talkers]
     return start
