@@ -39,7 +39,7 @@ def _beams(search: Search) -> str:
 
 def _gmm_script(model: TrainedModel, settings: DecodeSettings) -> str:
     """Like `_chain_script`, it ends in a pipe that gives the lattices."""
-    cmvn = model.options("cmvn_opts")
+    cmvn = model.cmvn
     if model.has("final.mat"):
         features = projected("model/final.mat", "ark:plain.JOB", model.options("splice_opts"), cmvn)
     else:
@@ -61,18 +61,16 @@ def _gmm_script(model: TrainedModel, settings: DecodeSettings) -> str:
 
 
 def _chain_script(model: TrainedModel, settings: DecodeSettings, exp: ExpDir) -> str:
-    cmvn = model.options("cmvn_opts")
-    features = normalised(cmvn)
+    features = normalised(model.cmvn)
     if model.has("online_cmvn"):
-        features = f"""apply-cmvn-online {cmvn} --spk2utt=ark:data/spk2utt.JOB model/global_cmvn.stats
-            \\ ark,s,cs:data/mfcc.JOB ark:-"""
+        features = f"""apply-cmvn-online {model.cmvn} --spk2utt=ark:data/spk2utt.JOB
+            \\ model/global_cmvn.stats ark,s,cs:data/mfcc.JOB ark:-"""
     if model.extractor:
         exp.link(extractor=model.extractor)
         ivectors.extract(exp, "data/spk2utt.JOB")
-    factor = int(read_text(model.folder / "frame_subsampling_factor"))
     return f"""{features}
         | nnet3-latgen-faster --acoustic-scale=1 {_beams(settings.tdnn)} --frames-per-chunk=140
-        \\ --frame-subsampling-factor={factor} {ivectors.OPTIONS if model.extractor else ""}
+        \\ --frame-subsampling-factor={model.subsampling} {ivectors.OPTIONS if model.extractor else ""}
         \\ model/final.mdl graph/HCLG.fst ark:- ark:-
         | lattice-scale --acoustic-scale=10 ark:- ark:-"""
 

@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 from collections import defaultdict
 from dataclasses import replace
@@ -128,3 +129,58 @@ def test_a_chain_model_from_elsewhere_has_its_graph_and_extractor_apart(world, t
     (theirs / "cmvn_opts").write_text("--norm-vars=false | touch ran")
     with pytest.raises(UserError, match="expected options"):
         open_model(model)
+
+
+@pytest.fixture
+def theirs(tdnn, tmp_path):
+    """Our chain model where Kaldi's scripts would put it, without the files that differ between recipes."""
+    folder = tmp_path / "s5/exp/chain/tdnn"
+    skipped = shutil.ignore_patterns(".*", "lang", "log", "format", "cmvn_opts")
+    return shutil.copytree(tdnn / "final", folder, ignore=skipped)
+
+
+def opened(folder):
+    return open_model(ExternalModel(folder=folder))
+
+
+def test_an_online_folder_of_chain2_decodes_as_the_model_it_was_made_from(world, tdnn, theirs, tmp_path):
+    exp = commands.ExpDir(theirs)
+    exp.write("init/info.txt", ["langs default", "frame_subsampling_factor 3"])
+    exp.write("conf/online.conf", ["--feature-type=mfcc"])
+    (theirs / "frame_subsampling_factor").unlink()
+    (theirs / "mfcc.conf").rename(theirs / "conf/mfcc.conf")
+    (theirs / "extractor").rename(theirs / "ivector_extractor")
+    assert opened(theirs).mfcc == theirs / "conf/mfcc.conf"
+    for name, model in (("theirs", ExternalModel(folder=theirs)), ("ours", tdnn)):
+        world.decode(model, tmp_path / name, world.dev[:2])
+    assert len({(tmp_path / name / "lattices/lat.1").read_bytes() for name in ("theirs", "ours")}) == 1
+    exp.write("conf/online.conf", ["--feature-type=mfcc", "--add-pitch=true"])
+    with pytest.raises(UserError, match="add-pitch=true is not supported"):
+        opened(theirs)
+
+
+def test_cmvn_options_may_name_a_config_of_the_recipe(world, theirs, tmp_path):
+    recipe = commands.ExpDir(tmp_path / "s5")
+    (theirs / "cmvn_opts").write_text("--config=conf/online_cmvn.conf\n")
+    (theirs / "online_cmvn").touch()
+    shutil.copy(theirs / "extractor/global_cmvn.stats", theirs)
+    by_the_extractors_copy = opened(theirs).key
+    recipe.write("conf/online_cmvn.conf", ["# as the network was trained", "--norm-means=false # so"])
+    assert opened(theirs).cmvn == "--norm-means=false" and opened(theirs).key != by_the_extractors_copy
+    assert world.wer(world.decode(ExternalModel(folder=theirs), tmp_path / "decode")) < 25
+    (theirs / "cmvn_opts").write_text("--config=conf/lost.conf\n")
+    with pytest.raises(UserError, match=r"name conf/lost\.conf, which is not"):
+        opened(theirs)
+
+
+def test_another_models_extractor_or_graph_is_refused(theirs):
+    (theirs / "final.ie.id").write_text(hashlib.md5((theirs / "extractor/final.ie").read_bytes()).hexdigest())
+    phones = (theirs / "graph/phones.txt").read_text()
+    (theirs / "phones.txt").write_text(f"{phones}#99 999\n")
+    opened(theirs)
+    (theirs / "extractor/final.ie.id").write_text("another\n")
+    with pytest.raises(UserError, match="not the extractor that"):
+        opened(theirs)
+    (theirs / "phones.txt").write_text(phones.replace("sil ", "SIL "))
+    with pytest.raises(UserError, match=r"its phones\.txt is not that of the model"):
+        opened(theirs)
