@@ -27,9 +27,14 @@ TOOLS = {
         "kaldi ==5.5.1172 cpu*",
         ("compute-mfcc-feats", "gmm-est", "nnet3-chain-train", "fsttablecompose", "fstcompile"),
     ),
+    "kaldi-cuda": Tool("kaldi ==5.5.1172 cuda*", ("nnet3-chain-train", "nnet3-chain-combine")),
     "flite": Tool("flite ==2.3.0", ("flite", "t2p")),
     "ffmpeg": Tool("ffmpeg", ("ffmpeg",)),
 }
+ON_PATH = ("kaldi", "flite", "ffmpeg")
+"""The CUDA build only trains networks, and stays off PATH so that other jobs run where there is no driver."""
+CUDA_VERSION = "12"
+"""Assumed where no driver is found, as on the login node of a cluster."""
 
 
 def cache_folder() -> Path:
@@ -37,44 +42,55 @@ def cache_folder() -> Path:
     return Path(os.environ.get("CHIME5_CACHE") or base / "chime5-recipe").absolute()
 
 
-def _search_path(folders: list[Path]) -> str:
-    return os.pathsep.join([*map(str, folders), *os.get_exec_path()])
+def _cached_bin(name: str) -> Path:
+    return cache_folder() / name / "env" / "bin"
+
+
+def _search_path(name: str, folders: list[Path]) -> str:
+    """`folders`, then PATH without our cached copy, which path.sh may have put before the user's own."""
+    rest = [folder for folder in os.get_exec_path() if Path(folder) not in (_cached_bin(name), *folders)]
+    return os.pathsep.join([*map(str, folders), *rest])
 
 
 def _missing(name: str, folders: list[Path]) -> list[str]:
-    return [p for p in TOOLS[name].programs if not shutil.which(p, path=_search_path(folders))]
+    path = _search_path(name, folders)
+    return [program for program in TOOLS[name].programs if not shutil.which(program, path=path)]
 
 
 def _find(name: str) -> list[Path] | None:
-    """The folders that PATH lacks for this tool, or None if it has yet to be installed."""
+    """The folders to put before PATH for this tool, or None if it has yet to be installed."""
     if not _missing(name, []):
         return []
     if name == "kaldi" and os.environ.get("KALDI_ROOT"):
         root = Path(os.environ["KALDI_ROOT"]).absolute()
         return [*sorted(root.glob("src/*bin")), *root.glob("tools/openfst/bin"), *root.glob("bin")]
-    prefix = cache_folder() / name
-    return [prefix / "env" / "bin"] if finished_key(prefix) == TOOLS[name].spec else None
+    return [_cached_bin(name)] if finished_key(cache_folder() / name) == TOOLS[name].spec else None
+
+
+def is_users(name: str) -> bool:
+    """Whether the copy in use is the user's own."""
+    return _find(name) not in (None, [_cached_bin(name)])
 
 
 def bin_folders() -> list[Path]:
     """The folders to put before PATH to reach the tools that are there already. Installs nothing."""
-    return [folder for name in TOOLS for folder in _find(name) or []]
+    return [folder for name in ON_PATH for folder in _find(name) or []]
 
 
 def require(name: str) -> None:
-    """Make the programs of one of `TOOLS` callable by name, in this process and its children."""
+    """Make the programs of one of `ON_PATH` callable by name, in this process and its children."""
     folders = _find(name)
     if folders is None:
-        folders = [_install(name)]
+        folders = [install(name)]
     if missing := _missing(name, folders):
         if name == "kaldi" and os.environ.get("KALDI_ROOT"):
             raise UserError(f"KALDI_ROOT={os.environ['KALDI_ROOT']} has no {missing[0]}; build or unset it")
         raise UserError(f"{cache_folder() / name} has lost {missing[0]}; remove that folder and run again")
-    if folders:
-        os.environ["PATH"] = _search_path(folders)
+    os.environ["PATH"] = _search_path(name, folders)
 
 
-def _install(name: str) -> Path:
+def install(name: str) -> Path:
+    """The folder with the programs of conda-forge's copy, which is installed if it is not there."""
     from filelock import FileLock
 
     prefix, spec = cache_folder() / name, TOOLS[name].spec
@@ -94,18 +110,21 @@ def _install(name: str) -> Path:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.with_suffix(".lock")):
         FolderArtefact(prefix, make, spec, keep=False).build()
-    return prefix / "env" / "bin"
+    return _cached_bin(name)
 
 
 async def _download(spec: str, prefix: Path) -> None:
     import rattler
 
-    downloads = prefix / "downloads"
+    downloads, machine = prefix / "downloads", rattler.VirtualPackage.detect()
+    if "cuda" in spec and not any(p.into_generic().name.normalized == "__cuda" for p in machine):
+        assumed = rattler.VirtualPackageOverrides(cuda=rattler.Override.string(CUDA_VERSION))
+        machine = rattler.VirtualPackage.detect(assumed)
     records = await rattler.solve(
         ["conda-forge"],
         [spec],
         gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
+        virtual_packages=machine,
     )
     await rattler.install(records, prefix / "env", cache_dir=downloads / "packages", show_progress=False)
     shutil.rmtree(downloads)

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from steps_py.asr.kaldi.gpu import choose_device
+from steps_py.asr.kaldi.tdnn import core_hours
 from steps_py.core.audio import ArraySource, Source
 from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, write_text
@@ -72,6 +74,15 @@ def describe_systems(pipeline: Pipeline) -> None:
         leaves = run.recipe.kaldi.tdnn.leaves if model.kind == "tdnn" else run.recipe.kaldi.gmm.leaves[-1]
         trained = "" if model.external else f"{leaves:,} leaves, trains on mix {model.mix}, "
         print(f"model {name}: {trained}decodes {len(run.tests_of(model))} of these")
+
+
+def refuse_weeks_on_a_cpu(pipeline: Pipeline) -> None:
+    """Training would refuse too, but only after the hours that the stages before it take."""
+    run, tdnn = pipeline.run, pipeline.run.recipe.kaldi.tdnn
+    for name, target in pipeline.models.items() if "train" in run.corpus.sets else ():
+        model = run.models[name]
+        if model.kind == "tdnn" and STAGES[model.stage] <= run.stop_stage and not target.is_reusable:
+            choose_device(tdnn.gpu, core_hours(tdnn, pipeline.mixes[model.mix].seconds), run.runner)
 
 
 def describe_work(pipeline: Pipeline) -> None:

@@ -10,9 +10,9 @@ from steps_py.core.artefacts import RECEIPT
 from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, is_file, lock
 from steps_py.frontend import cache
+from steps_py.recipe import plan
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.pipeline import Pipeline, decode_folder
-from steps_py.recipe.plan import describe_corpus, describe_systems, describe_work, refuse_blank_transcripts
 from steps_py.recipe.target import STAGES, provide_all
 from steps_py.recipe.upgrade import upgrade_receipts
 from steps_py.scoring.meeting import require_meeteval
@@ -79,12 +79,13 @@ def fetch(run: Experiment) -> None:
 def corpus(run: Experiment) -> None:
     if not run.recipe.corpus:
         run.simulation.provide("corpus")
-    describe_corpus(run)
+    plan.describe_corpus(run)
     for source in run.segment_sources.values():
         source.check()
-    refuse_blank_transcripts(run)
-    describe_systems(pipeline := Pipeline(run))
-    describe_work(pipeline)
+    plan.refuse_blank_transcripts(run)
+    plan.describe_systems(pipeline := Pipeline(run))
+    plan.describe_work(pipeline)
+    plan.refuse_weeks_on_a_cpu(pipeline)
 
 
 def make(stage: str, run: Experiment) -> None:

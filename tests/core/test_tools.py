@@ -56,3 +56,17 @@ def test_a_broken_installation_is_not_used_and_a_whole_one_is_not_repeated(tmp_p
     monkeypatch.setenv("PATH", "")
     tools.require("kaldi")
     assert not installs and shutil.which("gmm-est") == str(tmp_path / "cache/kaldi/env/bin/gmm-est")
+
+
+@pytest.mark.parametrize("how", ["KALDI_ROOT", "PATH"])
+def test_the_users_kaldi_wins_over_ours_that_is_already_on_the_path(how, tmp_path, monkeypatch, installs):
+    installs.append(0)
+    tools.require("kaldi")
+    assert not tools.is_users("kaldi")
+    theirs = fake(tmp_path / "theirs/bin", tools.TOOLS["kaldi"].programs)
+    monkeypatch.setenv(how, f"{os.environ['PATH']}:{theirs}" if how == "PATH" else str(theirs.parent))
+    tools.require("kaldi")
+    assert shutil.which("gmm-est") == str(theirs / "gmm-est") and tools.is_users("kaldi")
+    path = os.environ["PATH"]
+    tools.require("kaldi")
+    assert os.environ["PATH"] == path and "cache" not in path

@@ -7,7 +7,7 @@ from steps_py.asr.kaldi.commands import ExpDir
 from steps_py.asr.kaldi.features import KaldiUtterance, projected
 from steps_py.asr.kaldi.lang import read_symbols
 from steps_py.asr.kaldi.lexicon import UNKNOWN, is_word
-from steps_py.asr.kaldi.model import TrainedModel, read_silences
+from steps_py.asr.kaldi.model import TrainedModel, read_phones, read_silences
 from steps_py.core.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -48,11 +48,7 @@ def fmllr(silences: str, weight: float, seen: tuple[str, str], model: str, feats
 def adapt_to_transcripts(exp: ExpDir, gmm: TrainedModel, beam: float) -> str:
     """A script's start that makes graphs.JOB, and in feats.JOB the features adapted to our SAT model."""
     exp.link(gmm=gmm.folder)
-
-    def phones(folder: str) -> list[str]:
-        return [phone for phone in read_symbols(exp.folder / folder / "phones.txt") if "#" not in phone]
-
-    if not gmm.is_sat or phones("lang") != phones("gmm/graph"):
+    if not gmm.is_sat or read_phones(exp.folder / "lang") != read_phones(gmm.graph):
         raise UserError(f"{gmm.folder}: not a SAT model with this lexicon's phones; run stage 4 again")
     silences, first = read_silences(exp.folder / "lang"), ("gmm/final.alimdl", "plain.JOB")
     return f"""
@@ -68,10 +64,12 @@ def align_adapted(beam: float) -> str:
     return align("gmm/final.mdl", "graphs.JOB", "feats.JOB", "counted:ali.JOB", beam, NO_TRANSITIONS)
 
 
-def report_unaligned(exp: ExpDir, lost: int) -> None:
+def report_lost(exp: ExpDir, lost: int, why: str = "did not align") -> None:
+    """Say how many utterances training goes on without. Over a tenth is worth a warning."""
     if lost:
         total = sum(exp.sizes.values())
-        log.info("%s: %d of %d training utterances did not align, and are left out", exp.folder, lost, total)
+        level = logging.WARNING if lost > total / 10 else logging.INFO
+        log.log(level, "%s: %d of %d training utterances %s, and are left out", exp.folder, lost, total, why)
 
 
 def build_tree(exp: ExpDir, gather: str, leaves: int, topo: str, context: str = "") -> None:

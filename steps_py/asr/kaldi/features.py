@@ -28,6 +28,7 @@ PIECE_SECONDS = 180
 JOB_SECONDS = 1800
 MAX_JOBS = 64
 FRAME, HOP = 400, 160
+FRAMES_A_SECOND = RATE // HOP
 VOLUMES = (0.125, 2.0)
 SPLICE = "--left-context=3 --right-context=3"
 

@@ -178,7 +178,7 @@ def _lda_mllt(size: GmmSize, exp: ExpDir, data: Split) -> None:
     trainer.grow_tree()
     trainer.train(adapt=trainer.mllt)
     exp.run("matrix", f"cp {trainer.matrix} final.mat")
-    alignment.report_unaligned(exp, trainer.realign("ali"))
+    alignment.report_lost(exp, trainer.realign("ali"))
 
 
 def _sat(size: GmmSize, exp: ExpDir, data: Split) -> None:

@@ -14,6 +14,13 @@ def context(layers: Sequence[Sequence[int]]) -> tuple[int, int]:
     return max(0, -sum(map(min, splices))), max(0, sum(map(max, splices)))
 
 
+def count_weights(settings: TdnnSettings) -> int:
+    """Roughly: the first layer and the biases are left out."""
+    dim, narrow = settings.dim, settings.bottleneck
+    head = dim * dim + (narrow * (dim + settings.leaves) if narrow else dim * settings.leaves)
+    return sum(dim * dim * len(offsets) for offsets in settings.layers[1:]) + 2 * head
+
+
 def _splice(node: str, offsets: Sequence[int], *more: str) -> str:
     return f"Append({', '.join([*(f'Offset({node}, {t})' if t else node for t in offsets), *more])})"
 

@@ -74,7 +74,7 @@ class TdnnSettings(Settings):
     minibatch: int = Field(256, ge=2)
     """Chunks of about 1.4 s in a minibatch."""
     gpu: Literal["auto", "wait", "never"] = "auto"
-    """With a CUDA build of Kaldi: take a GPU if one is free, wait for one, or keep to the CPU."""
+    """`auto` insists on a GPU only where the CPU would take over a day, and `wait` always does."""
     ivector: IvectorSettings = Field(default_factory=IvectorSettings)
     """The speaker vectors that the network reads beside the features."""
 

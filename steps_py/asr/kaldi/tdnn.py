@@ -9,8 +9,9 @@ from pathlib import Path
 
 from steps_py.asr.kaldi import alignment, ivectors, network
 from steps_py.asr.kaldi.commands import ExpDir
-from steps_py.asr.kaldi.features import SPLICE, Features, Split, speaker_lines
-from steps_py.asr.kaldi.model import EXTRACTOR_FILES, TrainedModel
+from steps_py.asr.kaldi.features import FRAMES_A_SECOND, SPLICE, Features, Split, speaker_lines
+from steps_py.asr.kaldi.gpu import choose_device
+from steps_py.asr.kaldi.model import EXTRACTOR_FILES, NO_CMVN, TrainedModel
 from steps_py.asr.kaldi.phases import Phase, Training, declare_model
 from steps_py.asr.kaldi.settings import TdnnSettings
 from steps_py.core.artefacts import FolderArtefact
@@ -30,8 +31,9 @@ FRAME_MULTIPLE = 2 * SHIFTS
 # Kaldi also ignores --srand when it shuffles without a buffer, so it gets one that is larger than an archive.
 SHUFFLE = "nnet3-chain-shuffle-egs --buffer-size=1000000"
 OBJECTIVE = f"--leaky-hmm-coefficient=0.1 --l2-regularize=5e-05 --xent-regularize={network.XENT_WEIGHT}"
-USE_GPU = {"auto": "optional", "wait": "wait", "never": "no"}
 LDA_ARCHIVES = 10
+WEIGHTS_A_SECOND = 3e10
+"""One core trains this many frames times weights: 30,000 frames a second with a million weights."""
 
 
 def _supervise(
@@ -53,18 +55,20 @@ def _supervise(
         ali-to-phones gmm/final.mdl ark:ali.JOB ark:phones.JOB
         subsample-feats --n={SHIFTS} ark:feats.JOB ark:thinned.JOB
         rm graphs.JOB feats.JOB"""
-    alignment.report_unaligned(exp, exp.each("align", script, lossy=True))
+    unaligned = exp.each("align", script, lossy=True)
+    alignment.report_lost(exp, unaligned)
     exp.run("mono", "gmm-init-mono --shared-phones=lang/phones/sets.int lang/topo_chain 1 mono.mdl mono.tree")
     gather = f"""convert-ali {SUBSAMPLING} gmm/final.mdl mono.mdl mono.tree ark:ali.JOB ark:-
         | STATS mono.mdl ark:thinned.JOB ark,s,cs:-"""
     alignment.build_tree(exp, gather, leaves, "lang/topo_chain", "--context-width=2 --central-position=1")
     exp.run("transitions", "copy-transition-model 0.mdl transitions.mdl")
-    exp.each(
+    lost = exp.each(
         "numerators",
         f"""{paths} | chain-get-supervision --lattice-input={str(lattice_beam > 0).lower()} {SUBSAMPLING}
         \\ --left-tolerance=5 --right-tolerance=5 tree transitions.mdl ark:- counted:numerators.JOB""",
         lossy=True,
     )
+    alignment.report_lost(exp, lost - unaligned, "aligned but got no lattice at the network's frame rate")
     exp.remove("lat.*", "ali.*", "thinned.*", "text.*")
 
 
@@ -126,6 +130,12 @@ def schedule(settings: TdnnSettings, archives: int) -> list[Round]:
     return rounds
 
 
+def core_hours(settings: TdnnSettings, speech_seconds: float) -> float:
+    """A rough estimate of what training takes without a GPU."""
+    frames = speech_seconds * FRAMES_A_SECOND * len(settings.speeds) * settings.epochs * SHIFTS
+    return frames * network.count_weights(settings) / WEIGHTS_A_SECOND / 3600
+
+
 def _initialise(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
     sampled = range(1, min(count_archives(data, settings), LDA_ARCHIVES) + 1)
     exp.write("input.config", network.input_config(data.dim, settings.ivector.dim))
@@ -144,8 +154,14 @@ def _initialise(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> 
 
 
 def _train(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
+    seconds = sum(data.frames.values()) / FRAMES_A_SECOND / len(settings.speeds)
+    device = choose_device(settings.gpu, core_hours(settings, seconds), exp.runner)
     _initialise(exp, data, settings, seed)
-    archives, gpu = count_archives(data, settings), f"--use-gpu={USE_GPU[settings.gpu]}"
+    exp, gpu, build = replace(exp, runner=device.runner), f"--use-gpu={device.use_gpu}", ""
+    if device.programs:
+        exp.link(cuda=device.programs)
+        build = "cuda/"
+    archives = count_archives(data, settings)
     rounds = schedule(settings, archives)
     log.info("%s: %d rounds over %d archives", exp.folder, len(rounds), archives)
     combined = min(20, math.ceil(len(rounds) / 5))
@@ -159,8 +175,8 @@ def _train(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
                 nnet3-chain-copy-egs --frame-shift={shift} ark:egs/egs.{archive} ark:-
                 | nnet3-chain-shuffle-egs --buffer-size=5000 --srand={seed + visit} ark:- ark:-
                 | nnet3-chain-merge-egs --minibatch-size={sizes} ark:- ark:-
-                | nnet3-chain-train {gpu} {OBJECTIVE} {cache} --apply-deriv-weights=false --srand={seed + n}
-                \\ --max-param-change=2 --l2-regularize-factor={1 / len(step.visits):.6g}
+                | {build}nnet3-chain-train {gpu} {OBJECTIVE} {cache} --apply-deriv-weights=false
+                \\ --srand={seed + n} --max-param-change=2 --l2-regularize-factor={1 / len(step.visits):.6g}
                 \\ start{n}.JOB egs/den.fst ark:- end{n}.JOB"""
         exp.parallel(f"train{n}", scripts)
         exp.run(f"average{n}", f"nnet3-average {' '.join(f'end{n}.{job}' for job in scripts)} {n + 1}.raw")
@@ -174,7 +190,7 @@ def _train(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
         f"""nnet3-chain-subset-egs --n={min(1000, 4 * settings.minibatch)} --srand={seed}
             \\ --randomize-order=false ark:egs/egs.1 ark:-
             | nnet3-chain-merge-egs --minibatch-size=1:64 ark:- ark:-
-            | nnet3-chain-combine {gpu} {OBJECTIVE} egs/den.fst {newest} ark:- combined
+            | {build}nnet3-chain-combine {gpu} {OBJECTIVE} egs/den.fst {newest} ark:- combined
         nnet3-am-init supervision/transitions.mdl combined final.mdl""",
         heavy=True,
     )
@@ -216,6 +232,6 @@ def declare_tdnn(training: Training, folder: Path) -> FolderArtefact:
         for name in EXTRACTOR_FILES:
             shutil.copy(folder / "extractor" / name, exp.folder / "extractor")
         exp.write("frame_subsampling_factor", [str(SHIFTS)])
-        exp.write("cmvn_opts", ["--norm-means=false --norm-vars=false"])
+        exp.write("cmvn_opts", [NO_CMVN])
 
     return declare_model(training, folder, [supervision, extractor, examples, train], gather)

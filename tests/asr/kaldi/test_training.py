@@ -4,10 +4,13 @@ from dataclasses import replace
 import pytest
 
 from steps_py.asr.kaldi import commands, network
+from steps_py.asr.kaldi.model import open_model
+from steps_py.asr.kaldi.phases import Training
 from steps_py.asr.kaldi.settings import KaldiSettings, TdnnSettings
-from steps_py.asr.kaldi.tdnn import schedule
+from steps_py.asr.kaldi.tdnn import declare_tdnn, schedule
 from steps_py.core.config import merge, parse
 from steps_py.core.errors import UserError
+from steps_py.core.jobs import Runner
 
 
 def changed(world, **changes):
@@ -83,6 +86,25 @@ def test_an_interrupted_tdnn_ends_as_one_trained_in_parallel_does(world, gmm, td
     ]
     folder = finish_despite_kills(lambda: world.train_tdnn(gmm, world.root / "elsewhere/tdnn"), steps, kills)
     assert (folder / "final/final.mdl").read_bytes() == (tdnn / "final/final.mdl").read_bytes()
+
+
+def test_utterances_without_supervision_are_counted(world, gmm, tmp_path, monkeypatch, caplog):
+    each = commands.ExpDir.each
+
+    def lose_a_numerator(exp, name, script, **options):
+        if name == "numerators":
+            script = script.replace("ark:lat.JOB ark:-", "ark:lat.JOB ark:- | lattice-copy DROP ark:- ark:-")
+            exp.write("dropped", [f"000000-{first.id}"])
+        return each(exp, name, script.replace("DROP", "--exclude=dropped"), **options)
+
+    first, crammed = world.train[40], replace(world.train[0], text="chicken " * 200)
+    monkeypatch.setattr(commands.ExpDir, "each", lose_a_numerator)
+    data, aligner = [crammed, *world.train[1:4], *world.train[40:44]], open_model(gmm / "final")
+    training = Training(data, world.root / "lang", world.settings, tmp_path / "features", Runner(), aligner)
+    with caplog.at_level("INFO"):
+        declare_tdnn(training, tmp_path / "tdnn").parts[0].build()
+    assert "2 of 16 training utterances did not align" in caplog.text
+    assert "1 of 16 training utterances aligned but got no lattice" in caplog.text
 
 
 def test_a_training_set_of_silence_is_refused(world, tmp_path):
