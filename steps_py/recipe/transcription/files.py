@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +15,7 @@ from steps_py.core.devices import split_channel
 from steps_py.core.errors import UserError, unknown
 from steps_py.core.files import atomic, write_text
 from steps_py.core.jobs import Runner
+from steps_py.core.keys import content
 from steps_py.core.segment import Segment
 from steps_py.frontend.export import export
 from steps_py.recipe.own_output import file_name, refuse_overwriting
@@ -60,7 +62,15 @@ def diarise_files(inputs: Inputs, output: Path, settings: DiarisationSettings, r
         new.touch()  # a folder that cannot be written shows before the work
         segments = diarise(inputs.arrays, settings, runner)
         new.write_text(formats.to_rttm(segments, inputs.name), encoding="utf-8")
+        _keep_if_different(output, new)
     _report_turns(segments, output)
+
+
+def _keep_if_different(earlier: Path, new: Path) -> None:
+    """Copy a file that is about to be replaced: it may be a reference, or turns that were corrected."""
+    if earlier.exists() and earlier.stat().st_size and earlier.read_bytes() != new.read_bytes():
+        kept = shutil.copy(earlier, f"{earlier}.{content(earlier)[:8]}")
+        log.warning("%s held other turns, which are kept in %s", earlier, kept)
 
 
 def transcribe_files(
