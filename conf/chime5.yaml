@@ -1,6 +1,7 @@
-# The same tables on the real corpus, at the sizes of Kaldi's recipe. The TDNNs need a CUDA build of Kaldi.
+# The same tables on the real corpus, at the sizes of Kaldi's recipe. The TDNNs need a GPU.
 extends: tables.yaml
 kaldi: null # back to the full-size defaults
+simulation: null
 
 models:
   gmm_gss: null
@@ -12,14 +13,15 @@ models:
 mixes:
   # Kaldi's baseline: both worn channels, and 100,000 array utterances.
   baseline:
-    - {device: worn}
-    - {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000}
+    - &worn {device: worn}
+    - &array {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000}
   # The baseline as the paper describes it: --set models.gmm.mix=paper_baseline --set models.tdnn.mix=paper_baseline
   paper_baseline:
     - {device: worn, count: 61349}
     - {device: array, arrays: [U01, U02, U04, U05, U06], count: 38651}
   wpe_living:
-    - {device: array, arrays: [U06], start: -3600, frontend: paper_wpe}
+    - &wpe {device: array, arrays: [U06], start: -3600, frontend: paper_wpe}
+  wpe_joined: [*worn, *array, *wpe]
   matched_raw:
     - {device: array, arrays: [U01, U02, U04, U05, U06], count: 100000}
   matched_beamformit:

@@ -22,6 +22,21 @@ kaldi:
     frames_per_job: 250000
     minibatch: 32
     ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
+  tdnnf:
+    strides: [1, 1, 0, 3, 3, 3]
+    dim: 320
+    bottleneck: 48
+    prefinal: 96
+    l2: 0.02
+    leaves: 300
+    lattice_beam: 0
+    phone_lm_states: 0
+    epochs: 2
+    learning_rate: [0.004, 0.0004]
+    jobs: [1, 2]
+    frames_per_job: 250000
+    minibatch: 32
+    ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
   decode:
     first_pass: {beam: 8, lattice_beam: 2, max_active: 60}
     gmm: {beam: 11, lattice_beam: 3, max_active: 250}

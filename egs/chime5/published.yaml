@@ -1,5 +1,6 @@
-# Tables 1 to 5 of the CHiME-5 system paper (single-array track), and the system of ours that stands for
-# each row. Every `wer` here is the paper's, measured on the real corpus. None is ours.
+# Tables 1 to 5 of a challenge entry (single-array track), and the system of ours that stands for each row.
+# Every `wer` here is the paper's, measured on the real corpus. None is ours.
+paper: the NMF front-end submission to the CHiME-5 workshop, 2018
 measured_on: real CHiME-5 audio
 tables:
   - title: "Table 1: the baseline GMM on dev"

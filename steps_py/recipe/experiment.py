@@ -1,5 +1,6 @@
 """One run's options, resolved against its corpus."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -12,7 +13,7 @@ from steps_py.core.keys import digest, remember_contents_in
 from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SETS, Corpus, Session
 from steps_py.corpus.read import keep_channels, read_corpus
-from steps_py.frontend.chain import Catalogue
+from steps_py.frontend.chain import NAME, Catalogue
 from steps_py.recipe.scored_regions import corpus_regions, given_regions
 from steps_py.recipe.segment_source import Diarised, FromRttm, SegmentSource
 from steps_py.recipe.settings import ModelSettings, Recipe, load_recipe
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
 WORN = "worn"
 WITHOUT_TRAINING = "use --asr hf:MODEL, or --stop-stage 2"
 FULL_SIZE_HOURS = 5
+_SEED = ".seed"
+
+
+def split_repeat(model: str) -> tuple[str, int]:
+    """A model's name in the config, and which of its trainings this is: `gmm.seed2` gives `gmm` and 2."""
+    found = re.fullmatch(rf"({NAME}){re.escape(_SEED)}(\d+)", model)
+    return (found[1], int(found[2])) if found else (model, 0)
 
 
 @cache
@@ -211,11 +219,15 @@ class Experiment:
 
     @cached_property
     def models(self) -> dict[str, ModelSettings]:
-        """The Kaldi models that have something to decode or to align."""
+        """The Kaldi models that have something to decode or to align. Each of its `seeds` is a model here."""
         declared = {} if self.pretrained else self.recipe.declared
         used = {name for name, model in declared.items() if self.tests_of(model)}
         aligners = {declared[name].aligner for name in used}
-        return {name: model for name, model in declared.items() if name in used or name in aligners}
+        return {
+            f"{name}{_SEED}{repeat}" if repeat else name: model
+            for name, model in declared.items()
+            for repeat in range(model.seeds if name in used else name in aligners)
+        }
 
     def tests_of(self, model: ModelSettings) -> list[tuple[str, str]]:
         return [test for test in self.tests if not model.frontends or test[1] in model.frontends]

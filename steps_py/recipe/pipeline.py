@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from steps_py.asr.kaldi.clean_up import cleaned, declare_clean_up
 from steps_py.asr.kaldi.decode import KaldiRecogniser
 from steps_py.asr.kaldi.gmm import declare_gmm
 from steps_py.asr.kaldi.lang import declare_lang, evaluate
@@ -19,7 +20,7 @@ from steps_py.core.keys import digest
 from steps_py.corpus import manifests
 from steps_py.recipe import upgrade
 from steps_py.recipe.datasets import DataSet, evaluation_set, training_devices, training_mix
-from steps_py.recipe.experiment import WORN, Experiment
+from steps_py.recipe.experiment import WORN, Experiment, split_repeat
 from steps_py.recipe.settings import ModelSettings
 from steps_py.recipe.target import STAGES, Target
 from steps_py.scoring.normalisers import training_text
@@ -53,10 +54,15 @@ class Pipeline:
         self.lang = Target("lang", run.space.data / "lang", self._declare_lang)
         self.mixes: dict[str, DataSet] = {}
         self.models: dict[str, Target] = {}
+        self.clean_ups: dict[tuple[str, str | None], Target] = {}
         trained = [(name, model) for name, model in run.models.items() if not model.external]
         for name, model in sorted(trained, key=lambda pair: (STAGES[pair[1].stage], bool(pair[1].aligner))):
             mix = self.mixes.setdefault(model.mix, training_mix(run, model.stage, model.mix))
             inputs = [self.lang, *([self.models[model.aligner]] if model.aligner else []), *mix.inputs]
+            if model.clean_up:
+                folder = run.space.clean_up / f"{model.mix}+{model.aligner}"
+                clean_up = Target(model.stage, folder, partial(self._declare_clean_up, model, folder), inputs)
+                inputs = [*inputs, self.clean_ups.setdefault((model.mix, model.aligner), clean_up)]
             final = run.space.exp / "models" / name / FINAL
             self.models[name] = Target(model.stage, final, partial(self._declare_model, model, final), inputs)
 
@@ -68,7 +74,8 @@ class Pipeline:
         self.targets += [
             target for dataset in self.datasets for target in (*dataset.inputs, dataset.data_dir)
         ]
-        self.targets += [self.manifests, *([self.lang] if trained else []), *self.models.values()]
+        self.targets += [self.manifests, *([self.lang] if trained else [])]
+        self.targets += [*self.clean_ups.values(), *self.models.values()]
         self.targets += [decoding.target for decoding in self.decodings]
 
     def _declare_manifests(self) -> FolderArtefact:
@@ -92,11 +99,23 @@ class Pipeline:
 
         return replace(lang, make=make)
 
-    def _declare_model(self, model: ModelSettings, final: Path) -> FolderArtefact:
+    def _training(self, model: ModelSettings) -> Training:
         run, data, lang = self.run, self.mixes[model.mix].utterances(), self.lang.folder
         aligner = open_model(self.models[model.aligner].folder) if model.aligner else None
-        training = Training(data, lang, run.recipe.kaldi, run.space.features, run.runner, aligner)
-        artefact = (declare_tdnn if model.kind == "tdnn" else declare_gmm)(training, final.parent)
+        return Training(data, lang, run.recipe.kaldi, run.space.features, run.runner, aligner)
+
+    def _declare_clean_up(self, model: ModelSettings, folder: Path) -> FolderArtefact:
+        return declare_clean_up(self._training(model), folder)
+
+    def _declare_model(self, model: ModelSettings, final: Path) -> FolderArtefact:
+        folder = final.parent
+        training = replace(self._training(model), repeat=split_repeat(folder.name)[1])
+        if model.clean_up:
+            kept = cleaned(training.utterances, self.clean_ups[model.mix, model.aligner].folder)
+            training = replace(training, utterances=kept)
+        artefact = (
+            declare_tdnn(training, folder, model.kind) if model.is_network else declare_gmm(training, folder)
+        )
         upgrade.adopt_model(artefact, model.kind, training)
         return artefact
 

@@ -71,18 +71,20 @@ def describe_systems(pipeline: Pipeline) -> None:
             if len(picks()) < (part.count or 1):
                 log.warning("mix %s, part %d: the corpus has only %d such utterances", name, n, len(picks()))
     for name, model in run.models.items():
-        leaves = run.recipe.kaldi.tdnn.leaves if model.kind == "tdnn" else run.recipe.kaldi.gmm.leaves[-1]
-        trained = "" if model.external else f"{leaves:,} leaves, trains on mix {model.mix}, "
+        kaldi, mix_name = run.recipe.kaldi, model.mix + " after clean-up" * model.clean_up
+        leaves = kaldi.network(model.kind).leaves if model.is_network else kaldi.gmm.leaves[-1]
+        trained = "" if model.external else f"{leaves:,} leaves, trains on mix {mix_name}, "
         print(f"model {name}: {trained}decodes {len(run.tests_of(model))} of these")
 
 
 def refuse_weeks_on_a_cpu(pipeline: Pipeline) -> None:
     """Training would refuse too, but only after the hours that the stages before it take."""
-    run, tdnn = pipeline.run, pipeline.run.recipe.kaldi.tdnn
+    run = pipeline.run
     for name, target in pipeline.models.items() if "train" in run.corpus.sets else ():
         model = run.models[name]
-        if model.kind == "tdnn" and STAGES[model.stage] <= run.stop_stage and not target.is_reusable:
-            choose_device(tdnn.gpu, core_hours(tdnn, pipeline.mixes[model.mix].seconds), run.runner)
+        if model.is_network and STAGES[model.stage] <= run.stop_stage and not target.is_reusable:
+            network = run.recipe.kaldi.network(model.kind)
+            choose_device(network, core_hours(network, pipeline.mixes[model.mix].seconds), run.runner)
 
 
 def describe_work(pipeline: Pipeline) -> None:
@@ -120,8 +122,9 @@ def _describe_disk(pipeline: Pipeline, new: set[Target]) -> None:
             shapes = {name: _shape_of(source) for name, source in request.arrays.items()}
             plan.add(audio.chain, replace(request, arrays=shapes))
     for name in (name for name, target in pipeline.models.items() if target in new):
-        model, tdnn_bytes = run.models[name], _TDNN_BYTES * len(run.recipe.kaldi.tdnn.speeds)
-        kaldi += pipeline.mixes[model.mix].seconds * (tdnn_bytes if model.kind == "tdnn" else _GMM_BYTES)
+        model = run.models[name]
+        tdnn_bytes = _TDNN_BYTES * len(run.recipe.kaldi.network(model.kind).speeds)
+        kaldi += pipeline.mixes[model.mix].seconds * (tdnn_bytes if model.is_network else _GMM_BYTES)
     for test in (decoding.test for decoding in pipeline.decodings if decoding.target in new):
         kaldi += _DECODE_BYTES * test.seconds * (not run.pretrained)
     cached = sum(4 * job.samples for jobs in plan.rounds.values() for job in jobs.values())

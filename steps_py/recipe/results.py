@@ -6,7 +6,7 @@ from dataclasses import replace
 from steps_py.core.errors import UserError
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import Hypotheses
-from steps_py.recipe.experiment import WORN, Experiment
+from steps_py.recipe.experiment import WORN, Experiment, split_repeat
 from steps_py.recipe.pipeline import Decoding, Pipeline
 from steps_py.recipe.target import provide_all
 from steps_py.report.publish import publish
@@ -23,7 +23,10 @@ def score(run: Experiment) -> None:
     provide_all([decoding.target for decoding in pipeline.decodings], "score")
     decodes = (decoded for name in run.test_sets for decoded in _decodes(pipeline, name))
     retrained = {name: model.retrains for name, model in run.models.items() if model.retrains}
-    publish(decodes, run.space.exp, run.description, run.recipe.scoring, retrained, run.runner.local)
+    settings = run.recipe.scoring
+    if run.pretrained:  # it was not trained here, and gives the same words on every run
+        settings = settings.model_copy(update={"seed_spread": 0})
+    publish(decodes, run.space.exp, run.description, settings, retrained, run.runner.local)
 
 
 def _decodes(pipeline: Pipeline, set_name: str) -> Iterator[Decoded]:
@@ -46,7 +49,8 @@ def _system(run: Experiment, decoding: Decoding) -> System:
     test = decoding.test
     cost = test.inputs[0].artefact.build()["cpu_seconds"] if test.inputs else None
     seconds = sum(max(audio.seconds for audio in s.arrays.values()) for s in run.corpus.sets[test.set])
-    return System(test.set, decoding.frontend, decoding.model, cost, seconds, run.recipe.norm)
+    model, repeat = split_repeat(decoding.model)
+    return System(test.set, decoding.frontend, model, cost, seconds, run.recipe.norm, repeat=repeat)
 
 
 def _reference(run: Experiment, set_name: str) -> list[Segment]:

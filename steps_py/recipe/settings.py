@@ -69,29 +69,41 @@ class MixPart(Settings):
 
 
 class ModelSettings(Settings):
-    kind: Literal["gmm", "tdnn", "external"]
-    """`external` is a model that Kaldi's own recipe trained."""
+    kind: Literal["gmm", "tdnn", "tdnnf", "external"]
+    """`tdnnf` is the factored TDNN, and `external` a model that Kaldi's own recipe trained."""
     mix: str = "baseline"
     """What it trains on."""
     retrains: str | None = None
     """The baseline model that it is compared with. A model that has one is trained in stage 6."""
     aligner: str | None = None
     """A GMM that aligns the training audio. A TDNN needs one; a GMM with one skips its first two models."""
+    clean_up: bool = False
+    """Train only on the stretches of the mix in which the aligner hears what the transcript says."""
+    seeds: int = Field(1, ge=1, le=20)
+    """Train it so many times. Its rows are then the mean, with the spread in their intervals and tests."""
     frontends: Names | None = None
     """Of the run's front ends, those that it decodes; by default all."""
     external: ExternalModel | None = None
     """Where an external model is."""
 
     @property
+    def is_network(self) -> bool:
+        return self.kind in ("tdnn", "tdnnf")
+
+    @property
     def stage(self) -> str:
-        return "retrain" if self.retrains else self.kind
+        return "retrain" if self.retrains else "tdnn" if self.is_network else self.kind
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.kind == "external") != (self.external is not None):
             raise ValueError("kind: external and external.folder go together")
-        if self.kind == "tdnn" and not self.aligner:
-            raise ValueError("a TDNN needs an aligner, the name of a GMM")
+        if self.external and (self.clean_up or self.seeds > 1):
+            raise ValueError("clean_up and seeds apply to a model that is trained here")
+        if (self.is_network or self.clean_up) and not self.aligner:
+            raise ValueError(
+                f"{'a TDNN' if self.is_network else 'clean_up'} needs an aligner, the name of a GMM"
+            )
         return self
 
 

@@ -12,11 +12,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from steps_py.asr.kaldi import network
 from steps_py.asr.kaldi.datadir import TABLES
 from steps_py.asr.kaldi.features import VERSION as FEATURES_VERSION
 from steps_py.asr.kaldi.features import Features
 from steps_py.asr.kaldi.gmm import GmmSize, gmm_features
+from steps_py.asr.kaldi.network import network_of
 from steps_py.asr.kaldi.phases import Training
 from steps_py.asr.kaldi.tdnn import tdnn_features
 from steps_py.core import artefacts
@@ -47,9 +47,9 @@ def upgrade_receipts(space: Workspace) -> None:
 def adopt_model(model: FolderArtefact, kind: str, training: Training) -> None:
     """If a model of format 1 was trained from the same inputs and settings, give it the key of `model`."""
     old = _of_format_1(model.path.parent)
-    if not old or model.found():
+    if not old or kind == "tdnnf" or training.repeat or model.found():
         return
-    features = tdnn_features(training) if kind == "tdnn" else [gmm_features(training)]
+    features = tdnn_features(training, training.settings.tdnn) if kind == "tdnn" else [gmm_features(training)]
     for former_key in (_key_by_paths, partial(_key_by_content, training.runner)):
         key = _model_key(training, *map(former_key, features))
         if folder := old.get(key):
@@ -92,7 +92,7 @@ def _model_key(training: Training, features: str | None, hires: str | None = Non
     if hires:
         beams = gmm.beam, tdnn.lattice_beam
         supervision = digest(features, (aligner, lang, digest(texts), *beams, tdnn.leaves))
-        shape = tdnn.phone_lm_states, tdnn.frames_per_job, network.context(tdnn.layers)
+        shape = tdnn.phone_lm_states, tdnn.frames_per_job, network_of(tdnn).context
         examples = digest(hires, (supervision, digest(hires, [tdnn.ivector]), *shape))
         return digest(hires, (examples, tdnn.model_dump(exclude={"gpu"})))
     sizes = zip((0, *gmm.leaves), gmm.gaussians, gmm.iterations, strict=True)

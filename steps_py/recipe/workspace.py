@@ -30,10 +30,14 @@ class Workspace:
     def diarisation(self) -> Path:
         return self.exp / "diarisation"
 
+    @property
+    def clean_up(self) -> Path:
+        return self.exp / "clean_up"
+
     def folders(self) -> list[Path]:
         """The folders of all artefacts, whatever settings they were made with."""
         places = ["data/*", "exp/diarisation/*", "exp/audio/*", "exp/features/*"]
-        places += ["exp/models/*/*", "exp/decode/*/*/*"]
+        places += ["exp/clean_up/*", "exp/models/*/*", "exp/decode/*/*/*"]
         return sorted(path.parent for place in places for path in self.root.glob(f"{place}/{STARTED}"))
 
     def unused(self) -> list[Path]:

@@ -20,7 +20,7 @@ from steps_py.report.diarisation import diarisation_table, diarised_sets
 from steps_py.report.page import render
 from steps_py.report.published import published_tables
 from steps_py.report.settings import ScoringSettings
-from steps_py.report.tables import Table, by_set, main_table, method, split_tables
+from steps_py.report.tables import Table, by_set, main_table, meaning_of_star, method, split_tables
 from steps_py.scoring.comparison import compare
 from steps_py.scoring.results import Decoded, score_systems
 
@@ -71,7 +71,7 @@ def publish(
     `corpus` says what kind of audio this is; `retrained_from` gives each retrained model's baseline model.
     """
     published = settings.read_published()
-    rows = compare(list(score_systems(decodes)), settings.baseline, retrained_from or {})
+    rows = compare(score_systems(decodes, settings.seed_spread), settings.baseline, retrained_from or {})
     records = [row.as_dict(corpus) for row in rows]
     norms = " and ".join(dict.fromkeys(row.system.norm for row in rows))
     corpus = f"{corpus.rstrip('.')}. Text normaliser: {norms}."
@@ -90,5 +90,5 @@ def publish(
     }
     write_results(exp, {name: text.encode() for name, text in files.items()})
     show(paper + turns + overall[: len(sets)])  # cpWER has a column there, so its own tables are left out
-    print("\n* differs from its baseline in a paired test. CPU: seconds for each second of audio.")
+    print(f"\n{meaning_of_star(rows)} CPU: seconds for each second of audio.")
     return records

@@ -40,6 +40,8 @@ class PublishedTable(Settings):
 class Published(Settings):
     """A paper's tables, and which of our systems stands for each row."""
 
+    paper: str | None = None
+    """Its name, as it should stand above its tables."""
     measured_on: str
     """The audio from which the paper's figures came."""
     tables: list[PublishedTable]
@@ -55,6 +57,8 @@ class ScoringSettings(Settings):
     """A file of published tables to show beside ours, such as egs/chime5/published.yaml."""
     stretch_s: float = Field(30, ge=1)
     """Where segments are not the reference's, intervals and tests resample stretches of this many seconds."""
+    seed_spread: float = Field(0, ge=0)
+    """No smaller difference, in points, is marked as significant between Kaldi models with one seed each."""
     examples: int = Field(4, ge=0, le=50)
     """How many utterances the report lets you see and hear."""
 

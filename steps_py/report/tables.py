@@ -11,12 +11,16 @@ from steps_py.scoring.significance import LEVEL, RESAMPLES, Difference
 
 _METHOD = (
     "Intervals come from a bootstrap over {units} and p from a paired permutation test, each of "
-    f"{RESAMPLES} draws. A difference is in points of WER, and is marked * where p < {LEVEL}, with no "
-    "correction for the number of rows. Each row is tested against the baseline front end under the same "
+    f"{RESAMPLES} draws. A difference is in points of WER. "
+    "{star} Each row is tested against the baseline front end under the same "
     "model and, if its model is retrained, against the baseline model on the same front end. {Units} "
     "are taken as independent, so the figures hold for these sessions; others may differ by more. CPU: the "
     "front end's seconds for each second of audio. Kaldi's LM weight and insertion penalty are chosen on "
     "dev and reused on eval."
+)
+_SEEDS_METHOD = (
+    " A model with several seeds has the mean WER of its trainings, and the sum of their errors. Their "
+    "spread widens its intervals and tests. The weights and examples shown are the first training's."
 )
 _MEETING_METHOD = (
     "cpWER pairs found and true speakers once for each session, so a word of the wrong speaker is an error. "
@@ -62,12 +66,22 @@ def metric_of(rows: Sequence[Comparison]) -> str:
     return rows[0].system.metric if rows else "WER"
 
 
+def meaning_of_star(rows: Sequence[Comparison]) -> str:
+    text = f"A star marks p < {LEVEL} after Holm's correction for the tests in its table."
+    if spread := max((row.system.seed_spread for row in rows if not row.system.repeats), default=0):
+        text += (
+            f" With one seed it also takes {spread:g} points: training again can move a difference that far."
+        )
+    return text
+
+
 def method(rows: Sequence[Comparison]) -> str:
     """How the figures were made."""
+    star, seeds = meaning_of_star(rows), _SEEDS_METHOD * any(row.system.repeats for row in rows)
     if metric_of(rows) == "WER":
-        return _METHOD.format(units="utterances", Units="Utterances")
+        return _METHOD.format(units="utterances", Units="Utterances", star=star) + seeds
     units = f"stretches of {rows[0].system.stretch_s:g} s"
-    return f"{_METHOD.format(units=units, Units='Stretches')} {_MEETING_METHOD}"
+    return f"{_METHOD.format(units=units, Units='Stretches', star=star)}{seeds} {_MEETING_METHOD}"
 
 
 def interval_cell(rate: float | None, interval: tuple[float, float], stretches: int | None = None) -> Cell:
@@ -80,6 +94,11 @@ def wer_cells(system: System) -> list[Cell]:
     """Under the headings WER and interval."""
     wer, stretches = system.total.wer, len(system.units) if system.stretch_s else None
     return [Cell(f"{wer:.2f}", "strong"), interval_cell(wer, system.interval, stretches)]
+
+
+def _seeds_cell(system: System) -> Cell:
+    rates = [rate or 0 for rate in system.wer_by_seed]
+    return Cell(f"{min(rates):.1f} to {max(rates):.1f} of {len(rates)}" if system.repeats else "", "quiet")
 
 
 def _meeting_cells(system: System) -> list[Cell]:
@@ -95,7 +114,7 @@ def _meeting_cells(system: System) -> list[Cell]:
 def difference_cell(difference: Difference | None, baseline: str | None = None) -> Cell:
     if difference is None:
         return Cell()
-    p = "p<0.001" if difference.p < 0.001 else f"p={difference.p:.3f}"
+    p = "p<0.001" if difference.corrected_p < 0.001 else f"p={difference.corrected_p:.3f}"
     text = f"{f'{baseline}: ' if baseline else ''}{difference.delta:+.2f}"
     if not difference.significant:
         return Cell(f"{text}  {p}")
@@ -142,8 +161,8 @@ def _range(counts: Iterable[int]) -> str:
 def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Table:
     """The rows of one set."""
     metric = metric_of(rows)
-    header = ["model", "front end", f"{metric} %", "95% interval", "against baseline", "against model"]
-    header += ["cpWER %", "DER %", "CPU"]
+    header = ["model", "front end", f"{metric} %", "95% interval", "range of seeds"]
+    header += ["against baseline", "against model", "cpWER %", "DER %", "CPU"]
     baselines = {(row.system.model, row.baseline) for row in rows if row.against_frontend}
     lines = []
     for row in rows:
@@ -151,12 +170,14 @@ def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Tab
         is_baseline = (system.model, system.frontend) in baselines
         test = Cell("baseline", "quiet") if is_baseline else difference_cell(row.against_frontend)
         retraining = difference_cell(row.against_model, row.baseline_model)
-        figures = [*wer_cells(system), test, retraining, *_meeting_cells(system), cost_cell(system)]
+        figures = [*wer_cells(system), _seeds_cell(system), test, retraining]
+        figures += [*_meeting_cells(system), cost_cell(system)]
         lines.append(_names(system) + figures + _details(system))
     header += ["sub / del / ins", "LM weight, penalty"]
     if not details:
         header, lines = header[:-2], [line[:-2] for line in lines]
-    words = _range(row.system.total.words for row in rows)  # they differ where references offer alternatives
+    # The rows' words differ where references offer alternatives.
+    words = _range(row.system.total.words // len(row.system.trainings) for row in rows)
     size = f"{words} words in {_range(len(row.system.utterances) for row in rows)} utterances"
     if rows[0].system.stretch_s:
         count = len(rows[0].system.units)
@@ -176,7 +197,8 @@ def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
         for row in rows:
             rates = [row.splits[split][group].wer if group in row.splits[split] else None for group in groups]
             lines.append(_names(row.system) + [Cell("" if r is None else f"{r:.2f}", wer=r) for r in rates])
-        words = [max(row.splits[split][g].words for row in rows if g in row.splits[split]) for g in groups]
+        own = [(row.splits[split], len(row.system.trainings)) for row in rows]
+        words = [max(counts[g].words // seeds for counts, seeds in own if g in counts) for g in groups]
         lines.append([Cell(), Cell("words", "quiet"), *(Cell(f"{n:,}", "quiet") for n in words)])
         header = ["model", "front end", *groups]
         yield Table(f"{metric_of(rows)} % on {rows[0].system.set}, by {title}", corpus, header, lines)

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from steps_py.core.segment import Segment
 from steps_py.scoring.results import System
-from steps_py.scoring.significance import Difference
+from steps_py.scoring.significance import Difference, corrected
 from steps_py.scoring.wer import Counts
 
 FORMAT = 1
@@ -49,6 +49,7 @@ class Comparison:
             "model": system.model,
             **system.total.as_dict(),
             "utterances": len(system.utterances),
+            "wer_by_seed": system.wer_by_seed,
             "interval": list(system.interval),
             "lm_weight": lm_weight,
             "penalty": penalty,
@@ -90,13 +91,19 @@ class Comparison:
 def _test(baseline: str | None, difference: Difference | None) -> dict[str, Any] | None:
     if difference is None:
         return None
-    bounds = [difference.low, difference.high]
-    return {"baseline": baseline, "delta": difference.delta, "interval": bounds, "p": difference.p}
+    return {
+        "baseline": baseline,
+        "delta": difference.delta,
+        "interval": [difference.low, difference.high],
+        "p": difference.p,
+        "corrected_p": difference.corrected_p,
+        "significant": difference.significant,
+    }
 
 
 def _split(system: System, split: str) -> dict[str, Counts]:
     groups: dict[str, Counts] = defaultdict(Counts)
-    for reference, _, counts in system.utterances:
+    for reference, _, counts in (u for training in system.trainings for u in training.utterances):
         if group := SPLITS[split](reference):
             groups[group] += counts
     return {group: groups[group] for group in in_order(split, groups)}
@@ -119,4 +126,9 @@ def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[st
         by_frontend, by_model = system.against(reference), system.against(before)
         cp = next(cp_rows) if system.cp else None
         rows.append(Comparison(system, reference.frontend, by_frontend, parent, by_model, splits, cp))
+    for name in {row.system.set for row in rows}:  # each set has a table, whose tests are corrected together
+        own = [n for n, row in enumerate(rows) if row.system.set == name]
+        tests = corrected([test for n in own for test in (rows[n].against_frontend, rows[n].against_model)])
+        for n, by_frontend, by_model in zip(own, tests[::2], tests[1::2], strict=True):
+            rows[n] = replace(rows[n], against_frontend=by_frontend, against_model=by_model)
     return rows

@@ -40,7 +40,13 @@ class System:
     """Intervals and tests resample stretches of this many seconds; without it, utterances."""
     diarisation: DiarisedSet | None = None
     """The errors of its segments, unless they are the reference's."""
+    repeat: int = 0
+    """Which of its model's trainings this is."""
     # `score_systems` fills in the rest.
+    repeats: Sequence["System"] = ()
+    """The same under the model's further trainings. Totals, intervals and tests are over them all."""
+    seed_spread: float = 0
+    """In points: how much a difference can owe to chance in training, where `repeats` do not show that."""
     weights: Weights | None = None
     utterances: Sequence[Scored] = ()
     """In the order of their ids."""
@@ -49,9 +55,18 @@ class System:
     cp: "System | None" = None
     """Beside tcpWER: the same hypothesis, scored by cpWER."""
 
+    @property
+    def trainings(self) -> list["System"]:
+        return [self, *self.repeats]
+
     @cached_property
     def total(self) -> Counts:
-        return total(self.utterances)
+        """Summed over the trainings, so that its WER is their mean."""
+        return total([u for training in self.trainings for u in training.utterances])
+
+    @property
+    def wer_by_seed(self) -> list[float | None]:
+        return [total(training.utterances).wer for training in self.trainings]
 
     @cached_property
     def interval(self) -> tuple[float, float]:
@@ -68,10 +83,14 @@ class System:
             return None
         if [u.reference.id for u in self.utterances] != [u.reference.id for u in baseline.utterances]:
             return None
-        return paired_test(self._errors, baseline._errors, self._words)
+        test = paired_test(
+            self._errors, baseline._errors, self._words, same_model=baseline.model == self.model
+        )
+        return test if self.repeats or baseline.repeats else replace(test, least=self.seed_spread)
 
     def only(self, wanted: Callable[[Segment], bool]) -> "System":
-        return replace(self, utterances=[u for u in self.utterances if wanted(u.reference)])
+        repeats = [repeat.only(wanted) for repeat in self.repeats]
+        return replace(self, utterances=[u for u in self.utterances if wanted(u.reference)], repeats=repeats)
 
     @cached_property
     def units(self) -> list[Counts]:
@@ -84,8 +103,8 @@ class System:
         return [stretches[key] for key in sorted(stretches)]
 
     @cached_property
-    def _errors(self) -> list[int]:
-        return [unit.errors for unit in self.units]
+    def _errors(self) -> list[list[int]]:
+        return [[unit.errors for unit in training.units] for training in self.trainings]
 
     @cached_property
     def _words(self) -> list[int]:
@@ -143,17 +162,16 @@ def _by_session(decoded: Decoded, weights: Weights | None) -> System:
     return replace(system, cp=replace(system, metric="cpWER", utterances=[share.scored for share in cp]))
 
 
-def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
-    """Score each in turn. Dev must come first: other sets take its weights, and never choose their own."""
-    tuned: dict[tuple[str, str], Weights] = {}
+def _score_each(decodes: Iterable[Decoded]) -> Iterator[System]:
+    tuned: dict[tuple[str, str, int], Weights] = {}
     for decoded in decodes:
         system, _, hypotheses = decoded
         name = f"{system.set}, {system.frontend}, {system.model}"
         grid = sorted(filter(None, hypotheses.words))
         if grid and system.set == "dev":
             choose = _best_weights if system.metric == "WER" else _best_weights_by_tcp_wer
-            tuned[system.frontend, system.model] = choose(decoded, grid)
-        weights = tuned.get((system.frontend, system.model))
+            tuned[system.frontend, system.model, system.repeat] = choose(decoded, grid)
+        weights = tuned.get((system.frontend, system.model, system.repeat))
         if grid and not weights:
             weights = grid[len(grid) // 2]
             log.warning("%s: no dev set to tune on, so LM weight %g and penalty %g are used", name, *weights)
@@ -164,3 +182,18 @@ def score_systems(decodes: Iterable[Decoded]) -> Iterator[System]:
         if not scored.total.words:
             raise UserError(f"the {system.set} set has no words to score")
         yield scored
+
+
+def _joined(trainings: Sequence[System], seed_spread: float) -> System:
+    first, *repeats = trainings
+    by_cp_wer = [training.cp for training in trainings if training.cp]
+    cp = _joined(by_cp_wer, seed_spread) if by_cp_wer else None
+    return replace(first, repeats=repeats, seed_spread=seed_spread, cp=cp)
+
+
+def score_systems(decodes: Iterable[Decoded], seed_spread: float = 0) -> list[System]:
+    """One for each row. Dev must come first: other sets take its weights, and never choose their own."""
+    rows: dict[tuple[str, str, str], list[System]] = defaultdict(list)
+    for system in _score_each(decodes):
+        rows[system.set, system.frontend, system.model].append(system)
+    return [_joined(trainings, seed_spread) for trainings in rows.values()]

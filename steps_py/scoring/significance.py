@@ -5,9 +5,14 @@ Utterances are taken as independent. Those of one talker or room are not quite, 
 these parties, and say nothing of how much another party would differ.
 
 Where a system finds its own segments, a stretch of time takes the place of an utterance.
+
+Errors may have a row for each training of a model. Their mean is then judged, and its uncertainty over the
+trainings, by Student's t, is added to that over the utterances.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -26,11 +31,15 @@ class Difference:
     low: float
     high: float
     p: float
-    """Two-sided; never below 1 / (RESAMPLES + 1)."""
+    """Two-sided, for this test alone."""
+    corrected_p: float
+    """For all the tests of its table, once `corrected` has seen them."""
+    least: float = 0
+    """A smaller difference could come from training the same model again."""
 
     @property
     def significant(self) -> bool:
-        return self.p < LEVEL
+        return self.corrected_p < LEVEL and abs(self.delta) >= self.least
 
 
 @lru_cache(maxsize=2)
@@ -60,19 +69,67 @@ def _rates(errors: ArrayLike, words: ArrayLike, seed: int) -> NDArray[np.float64
     return 100 * sums[:, 0] / sums[:, 1]
 
 
-def _bounds(rates: NDArray[np.float64]) -> tuple[float, float]:
-    low, high = np.quantile(rates, [LEVEL / 2, 1 - LEVEL / 2])
+def _training_noise(
+    errors: NDArray[np.float32], spread_of: NDArray[np.float32], stream: int
+) -> NDArray[np.float64]:
+    """Draws of how far the mean total of `errors` may lie from that of endless trainings.
+
+    The spread of one training is measured on `spread_of`. Both have a row for each training.
+    """
+    if len(spread_of) == 1:
+        return np.zeros(RESAMPLES)
+    draws = np.random.default_rng([stream, 2]).standard_t(len(spread_of) - 1, RESAMPLES)
+    return draws * spread_of.sum(axis=1, dtype=np.float64).std(ddof=1) / math.sqrt(len(errors))
+
+
+def _rows(errors: ArrayLike) -> NDArray[np.float32]:
+    return np.atleast_2d(np.asarray(errors, np.float32))
+
+
+def _bounds(
+    errors: ArrayLike, words: ArrayLike, noise: NDArray[np.float64], seed: int
+) -> tuple[float, float]:
+    rates = _rates(errors, words, seed)
+    low, high = np.quantile(rates + 100 * noise[: len(rates)] / np.sum(words), [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
 
 
 def interval(errors: ArrayLike, words: ArrayLike, seed: int = 0) -> tuple[float, float]:
     """The 95% interval of the WER in percent, from each utterance's errors and reference words."""
-    return _bounds(_rates(errors, words, seed))
+    rows = _rows(errors)
+    low, high = _bounds(rows.mean(axis=0), words, _training_noise(rows, rows, 0), seed)
+    return max(0.0, low), high
 
 
-def paired_test(errors: ArrayLike, baseline: ArrayLike, words: ArrayLike, seed: int = 0) -> Difference:
-    """Compare two systems' errors on the same utterances: how often would swaps at random differ as much?"""
-    extra = np.subtract(errors, baseline, dtype=np.float32)
-    bounds, total = _bounds(_rates(extra, words, seed)), float(extra.sum())
-    as_large = np.count_nonzero(np.abs(_swaps(len(extra), seed) @ extra) >= abs(total))
-    return Difference(100 * total / float(np.sum(words)), *bounds, (1 + int(as_large)) / (1 + RESAMPLES))
+def paired_test(
+    errors: ArrayLike, baseline: ArrayLike, words: ArrayLike, seed: int = 0, *, same_model: bool = True
+) -> Difference:
+    """Compare two systems' errors on the same utterances: how often would swaps at random differ as much?
+
+    With the `same_model`, the two systems' rows are from the same trainings, and are paired too. Otherwise a
+    model that was trained once is taken to vary as much as the other.
+    """
+    own, theirs = _rows(errors), _rows(baseline)
+    if same_model:
+        noise = _training_noise(own, own - theirs, 0)
+    else:
+        noise = _training_noise(own, own if len(own) > 1 else theirs, 0)
+        noise -= _training_noise(theirs, theirs if len(theirs) > 1 else own, 1)
+    extra = own.mean(axis=0) - theirs.mean(axis=0)
+    total = float(extra.sum())
+    as_large = np.count_nonzero(np.abs(_swaps(len(extra), seed) @ extra + noise) >= abs(total) - 1e-3)
+    p = (1 + int(as_large)) / (1 + RESAMPLES)
+    if not (as_large or noise.any()):
+        # The draws cannot show a smaller p, which a table of many rows needs. Hoeffding's bound can.
+        p = min(p, 2 * math.exp(-(total**2) / (2 * float(extra @ extra))))
+    return Difference(100 * total / float(np.sum(words)), *_bounds(extra, words, noise, seed), p, p)
+
+
+def corrected(tests: Sequence[Difference | None]) -> list[Difference | None]:
+    """Holm's correction (1979): the chance that any of these is significant by luck is then below LEVEL."""
+    ranked = sorted((test.p, n, test) for n, test in enumerate(tests) if test)
+    result, highest = list(tests), 0.0
+    for rank, (p, n, test) in enumerate(ranked):
+        highest = max(highest, min(1.0, p * (len(ranked) - rank)))
+        result[n] = replace(test, corrected_p=highest)
+    return result

@@ -95,3 +95,40 @@ def test_a_bad_file_of_published_tables_is_refused_by_name(tmp_path):
         ScoringSettings(published=str(tmp_path / "mine.yaml")).read_published()
     with pytest.raises(UserError, match=r"nowhere\.yaml: No such file"):
         ScoringSettings(published="nowhere.yaml").read_published()
+
+
+def test_a_model_with_seeds_has_one_row_with_their_mean(decoded, tmp_path):
+    def trained(frontend, repeat, errors):
+        one = decoded(frontend, lambda n: errors)
+        return one._replace(system=replace(one.system, repeat=repeat))
+
+    decodes = [trained("raw", n, 3) for n in range(3)] + [trained("wpe", n, n + 1) for n in range(3)]
+    _, row = publish(decodes, tmp_path, CORPUS, ScoringSettings(examples=0))
+    assert (row["wer"], row["wer_by_seed"], row["by_room"]["living"]["wer"]) == (40, [20, 40, 60], 40)
+    assert (
+        row["against_frontend"]["delta"] == pytest.approx(-20) and not row["against_frontend"]["significant"]
+    )
+    assert "20.0 to 60.0 of 3" in tables(tmp_path)["WER on dev"][3]
+    assert "120 words in 24 utterances" in (tmp_path / "RESULTS.md").read_text()
+
+
+def test_a_star_takes_the_corrected_p_and_the_spread_of_seeds(decoded, tmp_path):
+    def test_of_wpe(others, **settings):
+        decodes = [decoded("raw", lambda n: 2), decoded("wpe", lambda n: 2 - (n < 7))]
+        decodes += [decoded(f"other{row}", lambda n: 2) for row in range(others)]
+        found = publish(decodes, tmp_path, CORPUS, ScoringSettings(examples=0, **settings))
+        test = found[1]["against_frontend"]
+        assert ("* p" in "".join(tables(tmp_path)["WER on dev"][3])) == test["significant"]
+        return test
+
+    assert test_of_wpe(0)["significant"] and test_of_wpe(0, seed_spread=5)["significant"]
+    assert not test_of_wpe(0, seed_spread=6)["significant"]
+    among_many = test_of_wpe(9)
+    assert among_many["corrected_p"] == pytest.approx(10 * among_many["p"]) and not among_many["significant"]
+
+
+def test_a_published_ranking_is_compared_with_ours(decoded, tmp_path):
+    rows = sorted(PAPER.read_published().tables[0].rows, key=lambda row: float(row.wer))
+    decodes = [decoded(row.frontend, lambda n, rank=rank: int(n >= rank)) for rank, row in enumerate(rows)]
+    publish(decodes, tmp_path, CORPUS, PAPER)
+    assert (tmp_path / "RESULTS.md").read_text().count("ours and the paper's: -1.00.") == 1

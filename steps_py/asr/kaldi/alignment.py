@@ -16,15 +16,15 @@ TRANSITIONS = "--transition-scale=1.0 --self-loop-scale=0.1"
 NO_TRANSITIONS = "--transition-scale=0 --self-loop-scale=0"
 
 
-def write_transcripts(exp: ExpDir, jobs: Mapping[int, Sequence[KaldiUtterance]]) -> None:
+def write_transcripts(exp: ExpDir, jobs: Mapping[int, Sequence[KaldiUtterance]]) -> dict[str, list[int]]:
+    """Write text.JOB, and return the numbers of each utterance's words by its key."""
     words = {word: n for word, n in read_symbols(exp.folder / "lang/words.txt").items() if is_word(word)}
-
-    def line(item: KaldiUtterance) -> str:
-        numbers = (words.get(word, words[UNKNOWN]) for word in item.utterance.text.split())
-        return f"{item.key} {' '.join(map(str, numbers))}"
-
+    numbers = {}
     for job, items in jobs.items():
-        exp.write(f"text.{job}", map(line, items))
+        for item in items:
+            numbers[item.key] = [words.get(word, words[UNKNOWN]) for word in item.utterance.text.split()]
+        exp.write(f"text.{job}", (f"{item.key} {' '.join(map(str, numbers[item.key]))}" for item in items))
+    return numbers
 
 
 def compile_graphs(tree: str, model: str, output: str, scales: str = NO_TRANSITIONS) -> str:

@@ -71,7 +71,7 @@ def cut_speakers(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
     return pieces
 
 
-def _waves(items: list[KaldiUtterance], multiple: int, listing: Path) -> Iterator[bytes]:
+def _waves(items: list[KaldiUtterance], multiple: int, skipped: int, listing: Path) -> Iterator[bytes]:
     """An archive of the audio. What is silent or shorter than a frame is left out, also of `listing`."""
 
     def entry(key: str, samples: Samples) -> bytes:
@@ -81,7 +81,7 @@ def _waves(items: list[KaldiUtterance], multiple: int, listing: Path) -> Iterato
 
     kept = []
     for item in items:
-        samples = resample(item.utterance.read(), RATE * item.speed, RATE)
+        samples = resample(item.utterance.read()[skipped:], RATE * item.speed, RATE)
         frames = 1 + (len(samples) - FRAME) // HOP
         if frames > multiple:
             samples = samples[: len(samples) - frames % multiple * HOP]
@@ -132,6 +132,12 @@ class Features:
     """If given, each piece gets a random volume."""
     multiple: int = 1
     """Each utterance's end is trimmed to make its number of frames a multiple of this."""
+    repeat: int = 0
+    """So many samples are skipped at each utterance's start.
+
+    That is enough to set a repeated training on another course where no step has a seed, as in a GMM that
+    has an aligner.
+    """
 
     @cached_property
     def options(self) -> list[str]:
@@ -140,7 +146,8 @@ class Features:
     @cached_property
     def key(self) -> str:
         audio = audio_key(self.utterances)
-        return digest(VERSION, audio, self.options, self.speeds, self.volume_seed, self.multiple)
+        key = digest(VERSION, audio, self.options, self.speeds, self.volume_seed, self.multiple)
+        return digest(key, self.repeat) if self.repeat else key
 
     def _plan(self) -> dict[int, list[KaldiUtterance]]:
         """Deal the pieces out to a number of jobs that follows from the amount of audio alone."""
@@ -177,7 +184,7 @@ class Features:
             exp.write("mfcc.conf", self.options)
             script = """compute-mfcc-feats --config=mfcc.conf ark:- ark:-
                 | copy-feats --compress=true --write-num-frames=ark,t:frames.{0} ark:- ark:mfcc.{0}"""
-            feeds = {n: partial(_waves, plan[n], self.multiple, folder / f"kept.{n}") for n in plan}
+            feeds = {n: partial(_waves, plan[n], self.multiple, self.repeat, folder / f"kept.{n}") for n in plan}
             exp.submit("mfcc", [exp.job(f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()])
             jobs = collect().jobs
             for job, items in jobs.items():

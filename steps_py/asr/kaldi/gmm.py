@@ -194,16 +194,16 @@ def _sat(size: GmmSize, exp: ExpDir, data: Split) -> None:
 
 
 def gmm_features(training: Training) -> Features:
-    return Features(training.utterances, packaged("conf/mfcc.conf"), training.work)
+    return training.features(packaged("conf/mfcc.conf"))
 
 
 def declare_gmm(training: Training, folder: Path) -> FolderArtefact:
     """Four models, each in a subfolder of its own, and then the last with its graph, ready to decode."""
-    settings, gmm, features = training.settings, training.settings.gmm, gmm_features(training)
+    gmm, features = training.settings.gmm, gmm_features(training)
     sizes = zip((0, *gmm.leaves), gmm.gaussians, gmm.iterations, strict=True)
     mono, tri1, tri2, tri3 = (GmmSize(*row, gmm.realignments, gmm.beam) for row in sizes)
     models: dict[str, partial[None]] = {
-        "mono": partial(_mono, replace(mono, realignments=0), gmm.mono_utterances, settings.seed),
+        "mono": partial(_mono, replace(mono, realignments=0), gmm.mono_utterances, training.seed),
         "tri1": partial(_triphones, tri1),
     }
     if training.aligner:

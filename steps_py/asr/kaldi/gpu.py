@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from steps_py.asr.kaldi.settings import NetworkSettings
 from steps_py.core import tools
 from steps_py.core.errors import UserError
 from steps_py.core.jobs import Runner
@@ -71,8 +72,9 @@ def _find_gpu(runner: Runner) -> Device:
     return Device("wait", runner, programs)  # with `optional`, a job that finds it busy moves to the CPU
 
 
-def choose_device(wish: str, core_hours: float, runner: Runner) -> Device:
-    """`wish` is the setting `kaldi.tdnn.gpu`, and `core_hours` what the training would take on a CPU."""
+def choose_device(settings: NetworkSettings, core_hours: float, runner: Runner) -> Device:
+    """`core_hours` is what the training would take on a CPU."""
+    wish = settings.gpu
     if wish == "never":
         return Device("no", runner)
     if wish == "auto" and core_hours < WORTH_A_GPU:
@@ -82,6 +84,6 @@ def choose_device(wish: str, core_hours: float, runner: Runner) -> Device:
     except NoGpuError as why:
         outlook = f"{why}, and the network would train for about {core_hours:,.0f} core-hours on the CPU"
         if wish == "wait" or core_hours >= NEEDS_A_GPU:
-            raise UserError(f"{outlook}; to go ahead, add --set kaldi.tdnn.gpu=never") from None
+            raise UserError(f"{outlook}; to go ahead, add --set kaldi.{settings.kind}.gpu=never") from None
         log.warning(outlook)
         return Device("no", runner)

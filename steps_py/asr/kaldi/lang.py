@@ -137,6 +137,16 @@ def _write_lexicon(exp: ExpDir, lexicon: Lexicon, positions: bool) -> None:
     exp.write("L_disambig.txt", _transducer(marked, f"#{last_mark + 1}"))
 
 
+def alignment_lexicon(folder: Path) -> Iterator[str]:
+    """What lattice-align-words-lexicon reads: each word's number twice, then those of its phones."""
+    words, phones = read_symbols(folder / "words.txt"), read_symbols(folder / "phones.txt")
+    has_positions = SPEECH[0] not in phones
+    yield f"0 0 {phones['sil']}"
+    for word, *said in map(str.split, read_text(folder / "lexicon.txt").splitlines()):
+        numbers = (phones[phone] for phone in (_with_positions(tuple(said)) if has_positions else said))
+        yield f"{words[word]} {words[word]} {' '.join(map(str, numbers))}"
+
+
 def declare_lang(texts: Sequence[str], settings: KaldiSettings, folder: Path) -> FolderArtefact:
     """The lexicon and the trigram, from the training transcripts, each given once."""
 

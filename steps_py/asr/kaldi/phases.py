@@ -53,6 +53,15 @@ class Training:
     runner: Runner
     aligner: TrainedModel | None = None
     """A GMM that aligns the utterances. A TDNN needs one, and a GMM with one skips its first two models."""
+    repeat: int = 0
+    """Above 0 for the further trainings of a model that has several `seeds`."""
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed + self.repeat
+
+    def features(self, config: Path) -> Features:
+        return Features(self.utterances, config, self.work, repeat=self.repeat)
 
     @property
     def key(self) -> str:

@@ -1,7 +1,7 @@
 """The recogniser's settings. The defaults are those of Kaldi's CHiME-5 recipe, for the real corpus."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -44,17 +44,9 @@ class IvectorSettings(Settings):
     """The share of the training audio that the extractor learns from."""
 
 
-class TdnnSettings(Settings):
-    layers: tuple[Splice, ...] = Field(
-        ((0,), (-1, 0, 1), (0,), (-1, 0, 1), (0,), (-3, 0, 3), (-3, 0, 3), (-6, -3, 0)), min_length=1
-    )
-    """The frame offsets that each hidden layer reads."""
-    dim: int = Field(512, ge=1)
-    """Width of the hidden layers."""
-    bottleneck: int = Field(320, ge=0)
-    """Width of a linear layer before each output; 0 for none."""
-    l2: float = Field(0.05, ge=0)
-    """Weight decay of the hidden layers. The outputs get a fifth of it."""
+class ChainSettings(Settings):
+    """How a network is trained by LF-MMI. The defaults are those of the plain TDNN."""
+
     leaves: Leaves = 3500
     """Leaves of the left-biphone tree."""
     lattice_beam: float = Field(20, ge=0)
@@ -77,6 +69,64 @@ class TdnnSettings(Settings):
     """`auto` insists on a GPU only where the CPU would take over a day, and `wait` always does."""
     ivector: IvectorSettings = Field(default_factory=IvectorSettings)
     """The speaker vectors that the network reads beside the features."""
+
+
+class TdnnSettings(ChainSettings):
+    """The challenge's baseline, which Kaldi's recipe calls 1a."""
+
+    kind: ClassVar[str] = "tdnn"
+    layers: tuple[Splice, ...] = Field(
+        ((0,), (-1, 0, 1), (0,), (-1, 0, 1), (0,), (-3, 0, 3), (-3, 0, 3), (-6, -3, 0)), min_length=1
+    )
+    """The frame offsets that each hidden layer reads."""
+    dim: int = Field(512, ge=1)
+    """Width of the hidden layers."""
+    bottleneck: int = Field(320, ge=0)
+    """Width of a linear layer before each output; 0 for none."""
+    l2: float = Field(0.05, ge=0)
+    """Weight decay of the hidden layers. The outputs get a fifth of it."""
+
+
+class TdnnfSettings(ChainSettings):
+    """The factored TDNN (Povey et al. 2018), which Kaldi's recipe calls 1b."""
+
+    kind: ClassVar[str] = "tdnnf"
+    strides: tuple[Annotated[int, Field(ge=0, le=30)], ...] = Field((1, 1, 1, 0, *[3] * 10), min_length=1)
+    """For each factored layer, how many frames it looks back and ahead."""
+    dim: int = Field(1536, ge=1)
+    """Width of the hidden layers."""
+    bottleneck: int = Field(160, ge=1)
+    """Width between the two factors of a layer."""
+    prefinal: int = Field(256, ge=1)
+    """Width of the linear layers before the outputs."""
+    l2: float = Field(0.01, ge=0)
+    """Weight decay of the hidden layers. The outputs get a fifth of it."""
+    dropout: float = Field(0.5, ge=0, le=0.5)
+    """Its peak, half way through training. It starts after a fifth, and is back at 0 by the end."""
+    epochs: float = Field(4, gt=0)
+    """As Kaldi counts them: one epoch sees the data three times, once at each frame shift."""
+    learning_rate: tuple[PositiveFloat, PositiveFloat] = (2.5e-4, 2.5e-5)
+    """Effective learning rate, first and last."""
+    jobs: tuple[PositiveInt, PositiveInt] = (3, 16)
+    """Models trained side by side and averaged, first and last. Part of the method, unlike --nj."""
+    frames_per_job: int = Field(1_500_000, ge=1000)
+    """Frames that each of them sees between two averages."""
+    minibatch: int = Field(64, ge=2)
+    """Chunks of about 1.4 s in a minibatch."""
+
+
+NetworkSettings = TdnnSettings | TdnnfSettings
+
+
+class CleanUpSettings(Settings):
+    beam: float = Field(15, gt=0)
+    """Search beam."""
+    max_active: int = Field(2500, ge=10)
+    """Most states alive in a frame."""
+    lattice_beam: float = Field(1, gt=0)
+    """A word is confirmed if it is on a path this close to the best. A wider beam keeps more."""
+    shortest_piece: float = Field(0.6, ge=0)
+    """Seconds. A shorter part of an utterance is dropped, although its words were confirmed."""
 
 
 class Search(Settings):
@@ -134,8 +184,15 @@ class KaldiSettings(Settings):
     gmm: GmmSettings = Field(default_factory=GmmSettings)
     """The GMM-HMM: monophone, triphone, LDA+MLLT, SAT."""
     tdnn: TdnnSettings = Field(default_factory=TdnnSettings)
-    """The LF-MMI network."""
+    """The plain LF-MMI network."""
+    tdnnf: TdnnfSettings = Field(default_factory=TdnnfSettings)
+    """The factored one."""
+    clean_up: CleanUpSettings = Field(default_factory=CleanUpSettings)
+    """For models with `clean_up: true`."""
     decode: DecodeSettings = Field(default_factory=DecodeSettings)
     """Decoding."""
     seed: int = Field(0, ge=0, le=1_000_000)
     """Seeds the monophone subset, the volumes, and the network's start and order of examples."""
+
+    def network(self, kind: str) -> NetworkSettings:
+        return self.tdnnf if kind == TdnnfSettings.kind else self.tdnn

@@ -1,4 +1,4 @@
-"""The LF-MMI TDNN: supervision from a GMM, examples, and parallel training with model averaging."""
+"""The LF-MMI models: supervision from a GMM, examples, and parallel training with model averaging."""
 
 import logging
 import math
@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from steps_py.asr.kaldi import alignment, ivectors, network
+from steps_py.asr.kaldi import alignment, ivectors
 from steps_py.asr.kaldi.commands import ExpDir
 from steps_py.asr.kaldi.features import FRAMES_A_SECOND, SPLICE, Features, Split, speaker_lines
 from steps_py.asr.kaldi.gpu import choose_device
 from steps_py.asr.kaldi.model import EXTRACTOR_FILES, NO_CMVN, TrainedModel
+from steps_py.asr.kaldi.network import XENT_WEIGHT, network_of
 from steps_py.asr.kaldi.phases import Phase, Training, declare_model
-from steps_py.asr.kaldi.settings import TdnnSettings
+from steps_py.asr.kaldi.settings import NetworkSettings
 from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.config import packaged
 from steps_py.core.keys import digest
@@ -30,7 +31,7 @@ CHUNKS = f"--num-frames=138,{SHORTEST},162 --num-frames-overlap=12"
 FRAME_MULTIPLE = 2 * SHIFTS
 # Kaldi also ignores --srand when it shuffles without a buffer, so it gets one that is larger than an archive.
 SHUFFLE = "nnet3-chain-shuffle-egs --buffer-size=1000000"
-OBJECTIVE = f"--leaky-hmm-coefficient=0.1 --l2-regularize=5e-05 --xent-regularize={network.XENT_WEIGHT}"
+OBJECTIVE = f"--leaky-hmm-coefficient=0.1 --xent-regularize={XENT_WEIGHT}"
 LDA_ARCHIVES = 10
 WEIGHTS_A_SECOND = 3e10
 """One core trains this many frames times weights: 30,000 frames a second with a million weights."""
@@ -72,11 +73,11 @@ def _supervise(
     exp.remove("lat.*", "ali.*", "thinned.*", "text.*")
 
 
-def count_archives(data: Split, settings: TdnnSettings) -> int:
+def count_archives(data: Split, settings: NetworkSettings) -> int:
     return math.ceil(sum(data.frames.values()) / settings.frames_per_job)
 
 
-def _make_examples(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
+def _make_examples(exp: ExpDir, data: Split, settings: NetworkSettings, seed: int) -> None:
     """The denominator graph, and shuffled archives egs.1, egs.2... of about `frames_per_job` each."""
     if short := sum(frames < SHORTEST for frames in data.frames.values()):
         log.info("%s: %d of %d utterances are too short for a chunk", exp.folder, short, len(data.frames))
@@ -94,7 +95,7 @@ def _make_examples(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) 
         exp.write(f"pairs.{job}", speaker_lines(items, most=2))
     ivectors.extract(exp, "pairs.JOB")
     archives = range(1, count_archives(data, settings) + 1)
-    left, right = (frames + SHIFTS // 2 for frames in network.context(settings.layers))
+    left, right = (frames + SHIFTS // 2 for frames in network_of(settings).context)
     outputs = " ".join(f"ark:part.{n}.JOB" for n in archives)
     deal = f"""nnet3-chain-get-egs {ivectors.OPTIONS} {SUBSAMPLING} --srand=SEED --compress=true
         \\ --left-context={left} --right-context={right} {CHUNKS}
@@ -117,7 +118,7 @@ class Round:
     """The effective rate times the number of jobs, since averaging divides by it."""
 
 
-def schedule(settings: TdnnSettings, archives: int) -> list[Round]:
+def schedule(settings: NetworkSettings, archives: int) -> list[Round]:
     total = max(1, round(settings.epochs * archives * SHIFTS))
     (first, last), (fast, slow) = settings.jobs, settings.learning_rate
     rounds: list[Round] = []
@@ -130,20 +131,20 @@ def schedule(settings: TdnnSettings, archives: int) -> list[Round]:
     return rounds
 
 
-def core_hours(settings: TdnnSettings, speech_seconds: float) -> float:
+def core_hours(settings: NetworkSettings, speech_seconds: float) -> float:
     """A rough estimate of what training takes without a GPU."""
     frames = speech_seconds * FRAMES_A_SECOND * len(settings.speeds) * settings.epochs * SHIFTS
-    return frames * network.count_weights(settings) / WEIGHTS_A_SECOND / 3600
+    return frames * network_of(settings).weights / WEIGHTS_A_SECOND / 3600
 
 
-def _initialise(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
+def _initialise(exp: ExpDir, data: Split, settings: NetworkSettings, seed: int) -> None:
     sampled = range(1, min(count_archives(data, settings), LDA_ARCHIVES) + 1)
-    exp.write("input.config", network.input_config(data.dim, settings.ivector.dim))
+    exp.write("input.config", network_of(settings).input_config(data.dim))
     exp.run("input", "nnet3-init input.config input.raw")
     script = "nnet3-chain-acc-lda-stats --rand-prune=4 input.raw ark:egs/egs.JOB lda_stats.JOB"
     exp.parallel("lda_stats", dict.fromkeys(sampled, script))
     exp.link(tree=exp.folder / "supervision/tree")
-    exp.write("network.config", network.network_config(settings, data.dim, alignment.count_leaves(exp)))
+    exp.write("network.config", network_of(settings).config(data.dim, alignment.count_leaves(exp)))
     exp.run(
         "init",
         f"""sum-lda-accs lda_stats {" ".join(f"lda_stats.{n}" for n in sampled)}
@@ -153,34 +154,40 @@ def _initialise(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> 
     exp.remove("lda_stats*")
 
 
-def _train(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
+def _train(exp: ExpDir, data: Split, settings: NetworkSettings, seed: int) -> None:
     seconds = sum(data.frames.values()) / FRAMES_A_SECOND / len(settings.speeds)
-    device = choose_device(settings.gpu, core_hours(settings, seconds), exp.runner)
+    device = choose_device(settings, core_hours(settings, seconds), exp.runner)
     _initialise(exp, data, settings, seed)
     exp, gpu, build = replace(exp, runner=device.runner), f"--use-gpu={device.use_gpu}", ""
     if device.programs:
         exp.link(cuda=device.programs)
         build = "cuda/"
-    archives = count_archives(data, settings)
+    network, archives = network_of(settings), count_archives(data, settings)
+    objective = f"{OBJECTIVE} --l2-regularize={network.output_l2}"
     rounds = schedule(settings, archives)
     log.info("%s: %d rounds over %d archives", exp.folder, len(rounds), archives)
     combined = min(20, math.ceil(len(rounds) / 5))
     sizes = ",".join(str(math.ceil(settings.minibatch / n)) for n in (1, 2, 4))
     for n, step in enumerate(rounds):
+        # Half way through the round, so that a training of few rounds has its share of dropout too.
+        exp.write(
+            f"edits{n}", network.edits((step.visits.start + len(step.visits) / 2) / rounds[-1].visits.stop)
+        )
         scripts = {}
         for job, visit in enumerate(step.visits, 1):
             archive, shift = visit % archives + 1, (visit % archives + visit // archives) % SHIFTS
             cache = f"--read-cache=cache.{n}" * (n > 0) + f" --write-cache=cache.{n + 1}" * (job == 1)
-            scripts[job] = f"""nnet3-copy --learning-rate={step.rate:.6g} {n}.raw start{n}.JOB
+            scripts[job] = f"""nnet3-copy --learning-rate={step.rate:.6g} --edits-config=edits{n}
+                \\ {n}.raw start{n}.JOB
                 nnet3-chain-copy-egs --frame-shift={shift} ark:egs/egs.{archive} ark:-
                 | nnet3-chain-shuffle-egs --buffer-size=5000 --srand={seed + visit} ark:- ark:-
                 | nnet3-chain-merge-egs --minibatch-size={sizes} ark:- ark:-
-                | {build}nnet3-chain-train {gpu} {OBJECTIVE} {cache} --apply-deriv-weights=false
+                | {build}nnet3-chain-train {gpu} {objective} {cache} --apply-deriv-weights=false
                 \\ --srand={seed + n} --max-param-change=2 --l2-regularize-factor={1 / len(step.visits):.6g}
                 \\ start{n}.JOB egs/den.fst ark:- end{n}.JOB"""
         exp.parallel(f"train{n}", scripts)
         exp.run(f"average{n}", f"nnet3-average {' '.join(f'end{n}.{job}' for job in scripts)} {n + 1}.raw")
-        exp.remove(f"start{n}.*", f"end{n}.*", f"cache.{n}")
+        exp.remove(f"start{n}.*", f"end{n}.*", f"cache.{n}", f"edits{n}")
         if n <= len(rounds) - combined:
             exp.remove(f"{n}.raw")
     # Averages as many of the last networks as fits a sample best, and measures the batch norms afresh.
@@ -190,25 +197,24 @@ def _train(exp: ExpDir, data: Split, settings: TdnnSettings, seed: int) -> None:
         f"""nnet3-chain-subset-egs --n={min(1000, 4 * settings.minibatch)} --srand={seed}
             \\ --randomize-order=false ark:egs/egs.1 ark:-
             | nnet3-chain-merge-egs --minibatch-size=1:64 ark:- ark:-
-            | {build}nnet3-chain-combine {gpu} {OBJECTIVE} egs/den.fst {newest} ark:- combined
+            | {build}nnet3-chain-combine {gpu} {objective} egs/den.fst {newest} ark:- combined
         nnet3-am-init supervision/transitions.mdl combined final.mdl""",
         heavy=True,
     )
     exp.remove("*.raw", "combined", "cache.*")
 
 
-def tdnn_features(training: Training) -> tuple[Features, Features]:
+def tdnn_features(training: Training, settings: NetworkSettings) -> tuple[Features, Features]:
     """The features that the aligner reads, and the high-resolution ones that the network reads."""
     assert training.aligner
-    speeds, seed = training.settings.tdnn.speeds, training.settings.seed
-    plain = Features(training.utterances, training.aligner.mfcc, training.work, speeds, None, FRAME_MULTIPLE)
-    return plain, replace(plain, config=packaged("conf/mfcc_hires.conf"), volume_seed=seed)
+    plain = replace(training.features(training.aligner.mfcc), speeds=settings.speeds, multiple=FRAME_MULTIPLE)
+    return plain, replace(plain, config=packaged("conf/mfcc_hires.conf"), volume_seed=training.seed)
 
 
-def declare_tdnn(training: Training, folder: Path) -> FolderArtefact:
+def declare_tdnn(training: Training, folder: Path, kind: str = "tdnn") -> FolderArtefact:
     """A chain model that learns from the alignments of a GMM."""
-    tdnn, seed = training.settings.tdnn, training.settings.seed
-    plain, hires = tdnn_features(training)
+    tdnn, seed = training.settings.network(kind), training.seed
+    plain, hires = tdnn_features(training, tdnn)
     assert training.aligner
 
     sizes = training.settings.gmm.beam, tdnn.lattice_beam, tdnn.leaves
@@ -218,7 +224,7 @@ def declare_tdnn(training: Training, folder: Path) -> FolderArtefact:
     extract = partial(ivectors.train_extractor, settings=tdnn.ivector, seed=seed)
     extractor = Phase("extractor", digest(hires.key, tdnn.ivector), hires, extract)
 
-    shape = tdnn.phone_lm_states, tdnn.frames_per_job, network.context(tdnn.layers)
+    shape = tdnn.phone_lm_states, tdnn.frames_per_job, network_of(tdnn).context
     key = digest(supervision.key, extractor.key, shape)
     examples = Phase("egs", key, hires, partial(_make_examples, settings=tdnn, seed=seed))
 

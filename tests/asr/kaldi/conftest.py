@@ -67,22 +67,19 @@ class World:
     dev: list[Utterance]
     settings: KaldiSettings
 
-    def train_gmm(self, folder, nj=1, settings=None, start=None):
-        lang, work, aligner = (
-            self.root / "lang",
-            folder.parent / "features",
-            start and open_model(start / FINAL),
-        )
-        declare_gmm(
-            Training(self.train, lang, settings or self.settings, work, Runner(nj), aligner), folder
-        ).build()
+    def train_gmm(self, folder, nj=1, settings=None, start=None, repeat=0):
+        lang, work = self.root / "lang", folder.parent / "features"
+        aligner = start and open_model(start / FINAL)
+        training = Training(self.train, lang, settings or self.settings, work, Runner(nj), aligner, repeat)
+        declare_gmm(training, folder).build()
         return folder
 
-    def train_tdnn(self, gmm, folder, nj=1):
+    def aligned_by(self, gmm, nj=1):
         lang, work = self.root / "lang", self.root / "features"
-        declare_tdnn(
-            Training(self.train, lang, self.settings, work, Runner(nj), open_model(gmm / FINAL)), folder
-        ).build()
+        return Training(self.train, lang, self.settings, work, Runner(nj), open_model(gmm / FINAL))
+
+    def train_tdnn(self, gmm, folder, nj=1, kind="tdnn"):
+        declare_tdnn(self.aligned_by(gmm, nj), folder, kind).build()
         return folder
 
     def decode(self, model, folder, utterances=None, settings=None):

@@ -39,19 +39,21 @@ def machine(tmp_path, monkeypatch):
 
 
 def test_a_large_training_gets_the_cuda_build_and_a_job_for_each_gpu(machine, monkeypatch):
-    assert choose_device("auto", FULL_SIZE, Runner(16)) == Device("wait", Runner(2), machine / "cuda")
+    assert choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, Runner(16)) == Device(
+        "wait", Runner(2), machine / "cuda"
+    )
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
-    assert choose_device("auto", FULL_SIZE, Runner(16)).runner.nj == 1
-    assert choose_device("auto", 0.1, Runner(16)) == Device("optional", Runner(16))
+    assert choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, Runner(16)).runner.nj == 1
+    assert choose_device(TdnnSettings(gpu="auto"), 0.1, Runner(16)) == Device("optional", Runner(16))
 
 
 def test_the_users_cuda_build_is_used_and_their_cpu_build_is_not_replaced(machine, monkeypatch):
     monkeypatch.setattr(tools, "is_users", lambda _: True)
     with pytest.raises(UserError, match="built without CUDA"):
-        choose_device("auto", FULL_SIZE, Runner())
+        choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, Runner())
     for name in ("cuda-compiled", "cuda-gpu-available"):
         script(machine / "bin" / name, "exit 0")
-    assert choose_device("auto", FULL_SIZE, Runner()) == Device("wait", Runner())
+    assert choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, Runner()) == Device("wait", Runner())
 
 
 @pytest.mark.parametrize(
@@ -62,17 +64,22 @@ def test_weeks_on_the_cpu_are_refused_unless_asked_for(broken, why, machine, cap
     script(machine / broken, "exit 1")
     for wish, hours in (("auto", FULL_SIZE), ("wait", 0.1)):
         with pytest.raises(UserError, match=rf"{why}.*kaldi\.tdnn\.gpu=never"):
-            choose_device(wish, hours, Runner())
-    assert choose_device("never", FULL_SIZE, Runner()).use_gpu == "no" and not caplog.text
-    assert choose_device("auto", 5, Runner()).use_gpu == "no" and "about 5 core-hours" in caplog.text
+            choose_device(TdnnSettings(gpu=wish), hours, Runner())
+    assert choose_device(TdnnSettings(gpu="never"), FULL_SIZE, Runner()).use_gpu == "no" and not caplog.text
+    assert (
+        choose_device(TdnnSettings(gpu="auto"), 5, Runner()).use_gpu == "no"
+        and "about 5 core-hours" in caplog.text
+    )
 
 
 def test_a_cluster_must_be_asked_for_gpus(machine):
     script(machine / "bin/nvidia-smi", "exit 1")
     with pytest.raises(UserError, match=r"jobs\.gpus is 0"):
-        choose_device("auto", FULL_SIZE, Runner(16, JobSettings(backend="slurm")))
+        choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, Runner(16, JobSettings(backend="slurm")))
     runner = Runner(16, JobSettings(backend="slurm", gpus=1))
-    assert choose_device("auto", FULL_SIZE, runner) == Device("wait", runner, machine / "cuda")
+    assert choose_device(TdnnSettings(gpu="auto"), FULL_SIZE, runner) == Device(
+        "wait", runner, machine / "cuda"
+    )
 
 
 def test_the_cuda_build_trains_the_network(world, gmm, machine):

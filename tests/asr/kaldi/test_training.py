@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from steps_py.asr.kaldi import commands, network
+from steps_py.asr.kaldi import commands
 from steps_py.asr.kaldi.model import open_model
+from steps_py.asr.kaldi.network import network_of
 from steps_py.asr.kaldi.phases import Training
-from steps_py.asr.kaldi.settings import KaldiSettings, TdnnSettings
+from steps_py.asr.kaldi.settings import KaldiSettings, TdnnfSettings, TdnnSettings
 from steps_py.asr.kaldi.tdnn import declare_tdnn, schedule
 from steps_py.core.config import merge, parse
 from steps_py.core.errors import UserError
@@ -127,13 +128,36 @@ def test_the_schedule_is_kaldis_for_the_real_corpus():
     assert [rounds[0].rate, rounds[-1].rate] == pytest.approx([1e-3, 4e-4], rel=0.01)
 
 
-def test_kaldi_builds_the_full_size_network_with_the_context_that_we_compute(tmp_path):
-    settings, exp = TdnnSettings(), commands.ExpDir(tmp_path)
-    exp.write("lda.mat", ["[", *["0 " * 301] * 300, "]"])
-    exp.write("network.config", network.network_config(settings, 40, 3500))
+@pytest.mark.parametrize("settings", [TdnnSettings(), TdnnfSettings()], ids=["plain", "factored"])
+def test_kaldi_builds_the_full_size_network_with_the_context_and_size_that_we_compute(settings, tmp_path):
+    network, exp = network_of(settings), commands.ExpDir(tmp_path)
+    width = 40 * len(network.input_splice) + 100
+    exp.write("lda.mat", ["[", *["0 " * (width + 1)] * width, "]"])
+    exp.write("network.config", network.config(40, 3500))
     exp.run("info", "nnet3-init network.config - | nnet3-info -")
-    left, right = network.context(settings.layers)
-    assert f"left-context: {left}\nright-context: {right}\n" in (tmp_path / "log/info.log").read_text()
+    info = (tmp_path / "log/info.log").read_text()
+    assert "left-context: {}\nright-context: {}\n".format(*network.context) in info
+    assert int(info.split("num-parameters: ")[1].split()[0]) == pytest.approx(network.weights, rel=0.05)
+
+
+def test_the_factored_tdnn_recognises_new_sentences(world, gmm, tmp_path):
+    own = {"strides": [1, 3], "dim": 64, "bottleneck": 24, "prefinal": 32}
+    shared = world.settings.tdnn.model_dump(exclude={"layers"})
+    settings = changed(world, tdnnf=shared | own)
+    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnnf", kind="tdnnf")
+    assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
+    logs = "".join(path.read_text() for path in folder.glob("train/log/train*.log"))
+    assert "Set dropout proportions for 3 components" in logs
+
+
+def test_dropout_starts_after_a_fifth_and_peaks_half_way():
+    edits = [network_of(TdnnfSettings()).edits(progress)[0] for progress in (0.1, 0.35, 0.5, 0.75, 1)]
+    assert [float(edit.split("=")[-1]) for edit in edits] == [0, 0.25, 0.5, 0.25, 0]
+
+
+def test_a_repeat_is_another_model_even_where_no_step_has_a_seed(world, gmm, tmp_path):
+    folders = [world.train_gmm(tmp_path / str(n), start=gmm, repeat=n) for n in (0, 1)]
+    assert len({(folder / "final/final.mdl").read_bytes() for folder in folders}) == 2
 
 
 def test_a_tdnn_can_learn_from_single_alignments_and_a_four_gram_denominator(world, gmm, tmp_path):
