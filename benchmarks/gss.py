@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from nara_wpe.utils import istft, stft
@@ -37,7 +37,6 @@ from steps_py.simulate.settings import SimulationSettings
 ARRAY = "U01"
 LONGEST_PARTY = 240
 SIZE, HOP = 1024, 256
-T = TypeVar("T")
 
 
 def _import_pb_bss(checkout: Path) -> tuple[Any, Any]:
@@ -123,7 +122,7 @@ def _stage_agreement(
     return abs(masks - their_masks).mean(), agreement_db(ours, theirs)
 
 
-def _cpu(work: Callable[[], T]) -> tuple[float, T]:
+def _cpu[T](work: Callable[[], T]) -> tuple[float, T]:
     began = time.process_time()
     result = work()
     return time.process_time() - began, result

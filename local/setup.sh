@@ -2,7 +2,7 @@
 # Usage: local/setup.sh [hf] [meeting] [test]
 # Make .venv with the packages of requirements.txt, and those of local/requirements/NAME.txt for each
 # NAME given. It does nothing when they are there, waits for another copy of itself, and survives a kill.
-#   PYTHON               the interpreter to use; by default the first one found of 3.11 or newer
+#   PYTHON               the interpreter to use; by default that of .python-version, or else a newer one
 #   CHIME5_TORCH_INDEX   where PyTorch's CPU build comes from; empty for pip's usual index
 
 if [[ ${BASH_SOURCE[0]} != "$0" ]]; then # sourced: leave the caller's options and variables alone
@@ -14,6 +14,7 @@ CDPATH='' cd -- "$(dirname -- "$0")/.."
 [[ -f requirements.txt ]] || exit 0 # an installed package has its dependencies already
 
 state=.venv/.setup
+wanted=$(<.python-version)
 lists=(requirements.txt)
 
 say() { echo "setup: $*" >&2; }
@@ -22,13 +23,17 @@ pip() { .venv/bin/python -m pip --disable-pip-version-check "$@"; }
 pip_install() { pip install -qq "$@" >&2; }
 is_installed() { [[ -x .venv/bin/python ]] && cmp -s "$1" "$state/${1##*/}"; }
 
+is_new_enough() {
+  "$1" -c 'import sys; sys.exit(sys.version_info < tuple(map(int, sys.argv[1].split("."))))' "$wanted" 2>/dev/null
+}
+
 find_python() {
-  local name names=(python3 python3.11 python3.12 python3.13 python3.14 python)
+  local name names=("python$wanted" python3 python)
   [[ -z ${PYTHON:-} ]] || names=("$PYTHON")
   for name in "${names[@]}"; do
-    "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo "$name" && return
+    is_new_enough "$name" && echo "$name" && return
   done
-  die "Python 3.11 or newer is needed (tried ${names[*]}); install it, or name it in \$PYTHON"
+  die "Python $wanted is needed (tried ${names[*]}); install it, or name it in \$PYTHON"
 }
 
 make_venv() {
@@ -97,7 +102,12 @@ install() {
   fi
   local hint=''
   [[ $1 != */meeting.txt ]] || hint=" (meeteval needs a C++ compiler and Python's headers)"
+  if [[ $(.venv/bin/python -V) != "Python $wanted."* ]]; then
+    hint=" (the tested Python is $wanted: name one in \$PYTHON)"
+    compgen -G ".venv/lib/*/site-packages/torch" >/dev/null || touch "$state/creating"
+  fi
   pip_install "${options[@]}" || die "pip could not install $1$hint; run this again once that is put right"
+  rm -f "$state/creating"
   link_package
   cp "$1" "$state"
 }
@@ -112,6 +122,6 @@ for list in "${lists[@]}"; do
   mkdir -p "$state"
   exec 9>"$state/lock" # held until this script and its pip have ended, however they end
   "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
-  [[ -x .venv/bin/python && ! -e $state/creating ]] || make_venv
+  if [[ -e $state/creating ]] || ! is_new_enough .venv/bin/python; then make_venv; fi
   is_installed "$list" || install "$list"
 done

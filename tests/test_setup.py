@@ -34,7 +34,8 @@ def checkout(tmp_path, monkeypatch):
     """Its `chime5` prints the version of its one dependency. pip sees only the folder `wheels`."""
     folder = tmp_path / 'it\'s "é" $HOME'
     shutil.copytree(ROOT / "local", folder / "local")
-    shutil.copy(ROOT / "path.sh", folder)
+    for name in ("path.sh", ".python-version"):
+        shutil.copy(ROOT / name, folder)
     (folder / "steps_py/cli").mkdir(parents=True)
     (folder / "steps_py/cli/main.py").write_text("import torch\ndef main(): print(torch.VERSION)")
     (folder / "steps_py/core").mkdir()
@@ -109,7 +110,15 @@ def test_a_system_without_the_pinned_torch_gets_another_or_one_clear_line(checko
 def test_too_old_a_python_is_refused(checkout, monkeypatch):
     monkeypatch.setenv("PYTHON", "false")
     (line,) = start(checkout).communicate()[1].splitlines()
-    assert "Python 3.11 or newer is needed" in line
+    assert "Python 3.14 is needed" in line
+
+
+def test_an_environment_of_an_older_python_is_made_anew(checkout):
+    older = checkout / ".venv/bin/python"
+    older.parent.mkdir(parents=True)
+    older.write_text("#!/bin/sh\nexit 1\n")
+    older.chmod(0o755)
+    assert start(checkout).communicate()[0] == "1\n"
 
 
 def test_the_pins_satisfy_pyproject():

@@ -29,7 +29,7 @@ class Case:
     speakers: np.ndarray
 
     @classmethod
-    def of(cls, findings: Sequence[Findings], truth: Sequence[Segment]) -> "Case":
+    def of(cls, findings: Sequence[Findings], truth: Sequence[Segment]) -> Case:
         names = sorted({segment.speaker for segment in truth})
         times = (np.arange(findings[-1].block.cells.stop) + 0.5) * CELL_SECONDS
         talking = np.zeros((max(1, len(names)), len(times)))

@@ -40,7 +40,7 @@ def command(
     ref: Path,
     hyp: Path,
     metric: str | None,
-    norm: "Norm",
+    norm: Norm,
     collar: float | None,
     uem: Path | None,
     as_json: bool,

@@ -35,7 +35,7 @@ def read_receipt(path: Path) -> tuple[str | None, Facts]:
     try:
         key, _, facts = path.read_text().partition("\n")
         return key, json.loads(facts or "{}")
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None, {}
 
 
@@ -85,7 +85,7 @@ class Artefact:
 class FolderArtefact(Artefact):
     """A folder. After an interruption, `make` is called on what it left there, and may go on from that."""
 
-    parts: Sequence["FolderArtefact"] = ()
+    parts: Sequence[FolderArtefact] = ()
     """Folders that are built first, and that come back together with this one."""
     needs: Collection[str] = ()
     """Files in it, relative to it. If one is missing or empty, the folder is made again."""

@@ -39,22 +39,22 @@ class Span(NamedTuple):
     stop: int
 
     @classmethod
-    def of_seconds(cls, start: float, end: float, rate: int) -> "Span":
+    def of_seconds(cls, start: float, end: float, rate: int) -> Span:
         return cls(to_samples(start, rate), to_samples(end, rate))
 
     @property
     def size(self) -> int:
         return self.stop - self.start
 
-    def widen(self, before: int, after: int) -> "Span":
+    def widen(self, before: int, after: int) -> Span:
         return Span(self.start - before, self.stop + after)
 
-    def clip(self, other: "Span") -> "Span":
+    def clip(self, other: Span) -> Span:
         """The part inside `other`, of size 0 if there is none."""
         start = min(max(self.start, other.start), other.stop)
         return Span(start, max(start, min(self.stop, other.stop)))
 
-    def within(self, outer: "Span") -> slice:
+    def within(self, outer: Span) -> slice:
         """Where this span lies in an array that holds `outer`."""
         return slice(self.start - outer.start, self.stop - outer.start)
 
@@ -183,7 +183,7 @@ class Recording:
     """The channels that are in use, in their order."""
 
     @classmethod
-    def open(cls, paths: Sequence[Path]) -> "Recording":
+    def open(cls, paths: Sequence[Path]) -> Recording:
         """Check the headers. The recording is as long as its longest file."""
         rates, lengths, stored = [], [], []
         for path in paths:
@@ -238,7 +238,7 @@ class Recording:
         path, index = self.places[channel]
         return f"channel {index + 1} of {path}" if (path, 1) in self.stored else str(path)
 
-    def only(self, channels: Sequence[int]) -> "Recording":
+    def only(self, channels: Sequence[int]) -> Recording:
         """These channels, counted from 0, in this order. Files that hold none of them are no longer read."""
         if beyond := [channel for channel in channels if channel >= self.channels]:
             raise UserError(f"{self.paths[0]}: there is no channel {beyond[0] + 1}, only {self.channels}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -32,10 +32,7 @@ class Settings(BaseModel):
         return values
 
 
-S = TypeVar("S", bound=Settings)
-
-
-def parse(kind: type[S], values: Any, where: str = "") -> S:
+def parse[S: Settings](kind: type[S], values: Any, where: str = "") -> S:
     """Validate `values`; `where` is the dotted name under which the user wrote them."""
     try:
         return kind.model_validate(values)

@@ -6,14 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
 from steps_py.core.audio import MAX_CHANNELS, Recording
 from steps_py.core.errors import UserError
 
-T = TypeVar("T")
 SUFFIXES = (".wav", ".flac", ".sph")
 _CHANNEL = re.compile(r"(.+?)[._-](?:ch|chan|channel|mic)[._-]?(\d+)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(.*?)[._/ -]*(?:(?:ch|chan|channel|mic)[._ -]?)?(\d+)", re.IGNORECASE)
@@ -83,7 +82,7 @@ def is_array(name: str, paths: Sequence[Path], mono: Collection[Path]) -> bool:
     return len(paths) > 1 or paths[0] not in mono or bool(re.match(r"U\d", name))
 
 
-def named_arrays(groups: Mapping[str, T]) -> dict[str, T]:
+def named_arrays[T](groups: Mapping[str, T]) -> dict[str, T]:
     """Under names such as `U02`: their own if all have such, and otherwise numbers in order."""
     if all(re.fullmatch(r"U\d+/?", name) for name in groups):
         return {name.rstrip("/"): group for name, group in groups.items()}

@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from multiprocessing.queues import SimpleQueue
 from operator import call
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -25,15 +25,12 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import write_text
 from steps_py.core.job_settings import JobSettings
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _run_job(function: Callable[[T], R], item: T, label: str, log: Path | None) -> R:
+def _run_job[T, R](function: Callable[[T], R], item: T, label: str, log: Path | None) -> R:
     try:
         return function(item)
     except UserError:
@@ -64,7 +61,7 @@ def guarded_group() -> Iterator[tuple[int, int]]:
         yield guard.pid, guard.stdin.fileno()
 
 
-def _start_worker(group: int, pipe: int, free_gpus: "SimpleQueue[int]") -> None:
+def _start_worker(group: int, pipe: int, free_gpus: SimpleQueue[int]) -> None:
     os.setpgid(0, group)
     os.close(pipe)
     if not free_gpus.empty():
@@ -73,7 +70,7 @@ def _start_worker(group: int, pipe: int, free_gpus: "SimpleQueue[int]") -> None:
         torch.cuda.set_device(free_gpus.get())
 
 
-def _run_in_processes(
+def _run_in_processes[R](
     jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], object], *, on_gpus: bool = False
 ) -> list[R]:
     fork = multiprocessing.get_context("fork")
@@ -118,11 +115,11 @@ class Runner:
         return self.settings.backend == "local"
 
     @property
-    def local(self) -> "Runner":
+    def local(self) -> Runner:
         """For work too small to be worth a place in a cluster's queue."""
         return self if self.is_local else Runner(min(self.nj, all_cores()))
 
-    def on(self, device: str) -> "Runner":
+    def on(self, device: str) -> Runner:
         """For jobs that compute on `device`. They run here if there is one GPU, or else in a worker each."""
         if not (self.is_local and device.startswith("cuda")):
             return self
@@ -144,7 +141,7 @@ class Runner:
 
             wait_for_files(paths)
 
-    def map(
+    def map[T, R](
         self, function: Callable[[T], R], items: Sequence[T], label: str = "", logs: Path | None = None
     ) -> list[R]:
         """`function(item)` for each item, in order. All three must pickle, and results must be small.

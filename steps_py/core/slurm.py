@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import submitit
 from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
@@ -19,8 +19,6 @@ from tqdm import tqdm
 
 from steps_py.core.errors import UserError
 from steps_py.core.job_settings import JobSettings
-
-R = TypeVar("R")
 
 SLOWEST_POLL = 15
 """Seconds between questions to Slurm's controller, once the array has run for a while."""
@@ -32,7 +30,7 @@ _FAILED = {"BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"}
 _FAILED |= {"OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}
 
 
-def _run_task(jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | UserError]:
+def _run_task[R](jobs: Sequence[Callable[[], R]], tally: Path) -> list[R | UserError]:
     """Runs on a node. One failure does not stop the other jobs, so that the rerun redoes it alone."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit ignores it, and would outlive a scancel
     threadpool_limits(1)
@@ -124,7 +122,7 @@ def _outcomes(task: submitit.Job[Any], label: str) -> list[Any]:
     return outcomes
 
 
-def run_array(
+def run_array[R](
     jobs: Sequence[Callable[[], R]],
     tasks: int,
     settings: JobSettings,

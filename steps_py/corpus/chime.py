@@ -87,7 +87,7 @@ def _unnamed_array(session: str, paths: list[Path], notes: list[str]) -> Devices
         for name, device in (read_json(listed) if listed.exists() else {}).items():
             if device["is_close_talk"] and (number := split_channel(Path(f"{name}.wav"))[1]) is not None:
                 wearers[number] = as_name(device["speaker"])
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise UserError(f"{listed}: expected each device's name, with is_close_talk and speaker") from None
     devices: Devices = {}
     for path in paths:

@@ -18,7 +18,7 @@ class Device:
     """Which of their channels, counted from 0, if not all."""
 
     @classmethod
-    def of(cls, paths: Iterable[Path]) -> "Device":
+    def of(cls, paths: Iterable[Path]) -> Device:
         return cls([str(path) for path in paths])
 
 

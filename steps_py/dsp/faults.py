@@ -52,7 +52,7 @@ class Profile:
     """(F, D, D), summed over frames."""
 
     @classmethod
-    def of(cls, pieces: Iterable[NDArray[Any]], rate: int) -> "Profile":
+    def of(cls, pieces: Iterable[NDArray[Any]], rate: int) -> Profile:
         """From consecutive pieces (D, n) of the audio, so that a long stretch is never held at once."""
         stft = framing(rate)
         edges = np.unique(np.clip(_BAND_EDGES_HZ * stft.size // rate, 2, None).clip(max=stft.bands))
@@ -66,7 +66,7 @@ class Profile:
         energy = np.concatenate(energies, axis=2, dtype=np.float64)
         return cls(energy[..., energy.any(axis=(0, 1))], covariance)
 
-    def only(self, channels: list[int]) -> "Profile":
+    def only(self, channels: list[int]) -> Profile:
         return Profile(self.energy[:, channels], self.covariance[:, channels][:, :, channels])
 
     @cached_property

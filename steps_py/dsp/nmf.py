@@ -37,10 +37,10 @@ class Model:
     def dry_speech(self) -> Array:
         return self.W[:, : self.speech] @ self.X[: self.speech]
 
-    def speech_alone(self) -> "Model":
+    def speech_alone(self) -> Model:
         return replace(self, W=self.W[:, : self.speech], X=self.X[: self.speech])
 
-    def rescaled(self) -> "Model":
+    def rescaled(self) -> Model:
         """The same model with its scales fixed: each basis sums to 1, and the room keeps the speech's sum."""
         xp, k = namespace(self.W), self.speech
         W, X = unit_sum(self.W), self.X * xp.sum(self.W, axis=0)[:, None]

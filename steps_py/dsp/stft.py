@@ -29,7 +29,7 @@ class Stft:
     window: Window = "hann"
 
     @classmethod
-    def from_ms(cls, size_ms: float, hop_ms: float, rate: int, window: Window = "hann") -> "Stft":
+    def from_ms(cls, size_ms: float, hop_ms: float, rate: int, window: Window = "hann") -> Stft:
         """The size is rounded up to one that the FFT is fast at."""
         size = scipy.fft.next_fast_len(max(2, round(size_ms * rate / 1000)), real=True)
         return cls(size, max(1, round(size * hop_ms / size_ms)), window)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field
 
@@ -46,7 +46,7 @@ class Link:
     """Where its class is, for `step_class`."""
 
     @classmethod
-    def of(cls, name: str, step: Step, origin: str = "") -> "Link":
+    def of(cls, name: str, step: Step, origin: str = "") -> Link:
         contents = {}
         for path in step.side_inputs():
             if not path.is_file():
@@ -143,10 +143,7 @@ class FrontendOptions(Settings):
     """Where the WPE, mixture and NMF kernels run: cpu, cuda, cuda:N, or torch for torch's CPU tensors."""
 
 
-Options = TypeVar("Options", bound=FrontendOptions)
-
-
-def split_options(
+def split_options[Options: FrontendOptions](
     kind: type[Options], configured: Mapping[str, Any], forced: Mapping[str, Any]
 ) -> tuple[Options, Catalogue]:
     """Parse a config file's values and those of `--set`.

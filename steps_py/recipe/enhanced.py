@@ -96,7 +96,7 @@ class EnhancedSet:
         """One for each of `cuts`."""
         folder, to_utterance = self.target.folder, Cut.separated if self.chain.separates else Cut.enhanced
         paths = (folder / name if (name := self._file(cut)) else cut.audio.paths[0] for cut in self.cuts)
-        return list(map(to_utterance, self.cuts, paths))
+        return list(map(to_utterance, self.cuts, paths, strict=True))
 
     def _declare(self) -> FolderArtefact:
         heard = [(cut.enhanced_id, cut.span) for cut in self.cuts]

@@ -47,7 +47,7 @@ def _read(source: Path, space: Workspace, run_pipes: bool, channels: tuple[int, 
     return corpus
 
 
-def _named(source: Path | None, space: Workspace) -> "NamedCorpus | None":
+def _named(source: Path | None, space: Workspace) -> NamedCorpus | None:
     if not str(source).startswith("lhotse:"):
         return None
     from steps_py.corpus.open_corpora.catalogue import NamedCorpus
@@ -78,7 +78,7 @@ class Experiment:
         *,
         stop_stage: int = STAGES["score"],
         read: bool = True,
-    ) -> "Experiment":
+    ) -> Experiment:
         """A corpus with over `FULL_SIZE_HOURS` of training speech gets Kaldi's model sizes by default.
 
         Without `read`, the corpus is left alone, as it may have yet to be fetched.
@@ -93,7 +93,7 @@ class Experiment:
         return run
 
     @property
-    def named(self) -> "NamedCorpus | None":
+    def named(self) -> NamedCorpus | None:
         return _named(self.recipe.corpus, self.space)
 
     @cached_property

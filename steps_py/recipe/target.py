@@ -21,7 +21,7 @@ class Target:
     path: Path
     declare: Callable[[], FolderArtefact]
     """The artefact's key holds the content of its inputs, so this is called only once they are there."""
-    inputs: Sequence["Target"] = ()
+    inputs: Sequence[Target] = ()
 
     @cached_property
     def artefact(self) -> FolderArtefact:

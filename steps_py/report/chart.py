@@ -14,7 +14,7 @@ class Box(NamedTuple):
     right: float
     bottom: float
 
-    def shared_area(self, other: "Box") -> float:
+    def shared_area(self, other: Box) -> float:
         width = min(self.right, other.right) - max(self.left, other.left)
         return max(0, width) * max(0, min(self.bottom, other.bottom) - max(self.top, other.top))
 

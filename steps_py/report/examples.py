@@ -60,7 +60,7 @@ def _audio(samples: Samples) -> str:
 
 def _media(utterance: Utterance) -> tuple[str, str]:
     samples = utterance.read()[:LONGEST]
-    samples = samples * np.float32(0.7 / max(np.abs(samples).max(initial=0), 1e-6))
+    samples = samples * np.float32(0.7 / np.abs(samples).max(initial=1e-6))
     return _spectrogram(samples), _audio(samples)
 
 

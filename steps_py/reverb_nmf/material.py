@@ -106,7 +106,7 @@ class Noise:
     """The last quarter or, for tuning, the one before it."""
 
     @classmethod
-    def load(cls, kind: str, path: Path | None, tuning: bool) -> "Noise":
+    def load(cls, kind: str, path: Path | None, tuning: bool) -> Noise:
         rng, length = np.random.default_rng(0), 60 * RATE
         if path:
             samples = _read_sound(path)

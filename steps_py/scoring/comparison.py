@@ -37,7 +37,7 @@ class Comparison:
     """For a retrained model: the model, on the same front end, of `against_model`."""
     against_model: Difference | None
     splits: dict[str, dict[str, Counts]]
-    cp: "Comparison | None" = None
+    cp: Comparison | None = None
     """Beside tcpWER: the same, by cpWER."""
 
     def as_dict(self, corpus: str) -> dict[str, Any]:

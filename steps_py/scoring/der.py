@@ -26,8 +26,8 @@ class SpeakerTime:
     false_alarm: float = 0.0
     confusion: float = 0.0
 
-    def __add__(self, other: "SpeakerTime") -> "SpeakerTime":
-        return SpeakerTime(*map(add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: SpeakerTime) -> SpeakerTime:
+        return SpeakerTime(*map(add, vars(self).values(), vars(other).values(), strict=True))
 
     @property
     def errors(self) -> float:

@@ -43,7 +43,7 @@ class System:
     repeat: int = 0
     """Which of its model's trainings this is."""
     # `score_systems` fills in the rest.
-    repeats: Sequence["System"] = ()
+    repeats: Sequence[System] = ()
     """The same under the model's further trainings. Totals, intervals and tests are over them all."""
     seed_spread: float = 0
     """In points: how much a difference can owe to chance in training, where `repeats` do not show that."""
@@ -52,11 +52,11 @@ class System:
     """In the order of their ids."""
     audio: Mapping[str, Utterance] = field(default_factory=dict)
     """What the recogniser heard, by segment id. A segment past the end of its recording has none."""
-    cp: "System | None" = None
+    cp: System | None = None
     """Beside tcpWER: the same hypothesis, scored by cpWER."""
 
     @property
-    def trainings(self) -> list["System"]:
+    def trainings(self) -> list[System]:
         return [self, *self.repeats]
 
     @cached_property
@@ -77,7 +77,7 @@ class System:
         """The front end's CPU seconds for each second of audio."""
         return None if self.cpu_seconds is None else self.cpu_seconds / self.audio_seconds
 
-    def against(self, baseline: "System | None") -> Difference | None:
+    def against(self, baseline: System | None) -> Difference | None:
         """The paired test, where the baseline is another system on the very same utterances."""
         if baseline is None or (baseline.model, baseline.frontend) == (self.model, self.frontend):
             return None
@@ -88,7 +88,7 @@ class System:
         )
         return test if self.repeats or baseline.repeats else replace(test, least=self.seed_spread)
 
-    def only(self, wanted: Callable[[Segment], bool]) -> "System":
+    def only(self, wanted: Callable[[Segment], bool]) -> System:
         repeats = [repeat.only(wanted) for repeat in self.repeats]
         return replace(self, utterances=[u for u in self.utterances if wanted(u.reference)], repeats=repeats)
 

@@ -90,7 +90,8 @@ def _bounds(
     errors: ArrayLike, words: ArrayLike, noise: NDArray[np.float64], seed: int
 ) -> tuple[float, float]:
     rates = _rates(errors, words, seed)
-    low, high = np.quantile(rates + 100 * noise[: len(rates)] / np.sum(words), [LEVEL / 2, 1 - LEVEL / 2])
+    rates += 100 * noise[: len(rates)] / np.asarray(words).sum()
+    low, high = np.quantile(rates, [LEVEL / 2, 1 - LEVEL / 2])
     return float(low), float(high)
 
 
@@ -122,7 +123,8 @@ def paired_test(
     if not (as_large or noise.any()):
         # The draws cannot show a smaller p, which a table of many rows needs. Hoeffding's bound can.
         p = min(p, 2 * math.exp(-(total**2) / (2 * float(extra @ extra))))
-    return Difference(100 * total / float(np.sum(words)), *_bounds(extra, words, noise, seed), p, p)
+    points = 100 * total / float(np.asarray(words).sum())
+    return Difference(points, *_bounds(extra, words, noise, seed), p, p)
 
 
 def corrected(tests: Sequence[Difference | None]) -> list[Difference | None]:

@@ -25,8 +25,8 @@ class Counts:
     deletions: int = 0
     insertions: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*map(add, vars(self).values(), vars(other).values()))
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(*map(add, vars(self).values(), vars(other).values(), strict=True))
 
     @property
     def errors(self) -> int:

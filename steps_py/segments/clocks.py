@@ -19,7 +19,7 @@ class _Shift(NamedTuple):
     offsets: NDArray[np.float64]
 
     @classmethod
-    def between(cls, moments: Iterable[tuple[float, float]]) -> "_Shift":
+    def between(cls, moments: Iterable[tuple[float, float]]) -> _Shift:
         times, other_times = np.array(sorted(moments), float).T.copy()
         return cls(times, other_times - times)
 

@@ -22,7 +22,7 @@ class DeviceClock:
     @classmethod
     def draw(
         cls, rng: np.random.Generator, seconds: float, offset: float, ppm: float = 0, drops: float = 0
-    ) -> "DeviceClock":
+    ) -> DeviceClock:
         """`drops` is the mean number in a minute."""
         lead, speed = to_samples(rng.uniform(0, offset), RATE), 1 + rng.uniform(-ppm, ppm) * 1e-6
         slot = 8 * FRAME

@@ -34,7 +34,7 @@ class FliteVoice:
     rng: np.random.Generator
 
     @classmethod
-    def nth(cls, voice: str, n: int, name: str, rng: np.random.Generator) -> "FliteVoice":
+    def nth(cls, voice: str, n: int, name: str, rng: np.random.Generator) -> FliteVoice:
         """The `n`th talker made from a voice. No two are alike, and any run of them covers the range."""
         formants, pitch, pace = 2 * ((0.5 + n * _STEPS) % 1) - 1
         return cls(voice, round(1.09**formants, 3), 1.2**pitch, 1.12**pace, name, rng)

@@ -78,7 +78,7 @@ class MeasuredRoom:
     positions: int
 
     @classmethod
-    def read(cls, name: str, settings: MeasuredRoomSettings) -> "MeasuredRoom":
+    def read(cls, name: str, settings: MeasuredRoomSettings) -> MeasuredRoom:
         paths = settings.files()
         responses = read_responses(paths)
         channels = responses.shape[1]
@@ -115,5 +115,7 @@ class MeasuredRoom:
             seating[[mover, other]] = seating[[other, mover]]
             times.append(now)
             seatings.append(seating)
-        routes = (np.stack([_point(seating[talker]) for seating in seatings]) for talker in range(talkers))
+        routes = (
+            np.stack([_point(int(seating[talker])) for seating in seatings]) for talker in range(talkers)
+        )
         return [Seats(np.array(times), route, np.zeros((1, 3))) for route in routes]

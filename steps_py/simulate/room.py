@@ -29,7 +29,7 @@ class Room:
     door: Points
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, name: str, t60: float, arrays: int) -> "Room":
+    def draw(cls, rng: np.random.Generator, name: str, t60: float, arrays: int) -> Room:
         """Each array and the door have a wall of their own."""
         size = rng.uniform(*_SIZES[name])
         places = []

@@ -144,7 +144,7 @@ def _visits(plan: SessionPlan, length: int) -> Iterator[Visit]:
 
 def _level(samples: Samples, gain: float) -> np.float32:
     """`gain`, or less if that would clip."""
-    return np.float32(min(gain, 0.9 * FULL_SCALE / max(samples.max(), -samples.min(), 1e-9)))
+    return np.float32(min(gain, 0.9 * FULL_SCALE / max(float(samples.max()), -float(samples.min()), 1e-9)))
 
 
 def _array_sound(plan: SessionPlan, visits: list[Visit], home: Visit, array: str, lead: int) -> Samples:

@@ -184,7 +184,9 @@ class Features:
             exp.write("mfcc.conf", self.options)
             script = """compute-mfcc-feats --config=mfcc.conf ark:- ark:-
                 | copy-feats --compress=true --write-num-frames=ark,t:frames.{0} ark:- ark:mfcc.{0}"""
-            feeds = {n: partial(_waves, plan[n], self.multiple, self.repeat, folder / f"kept.{n}") for n in plan}
+            feeds = {
+                n: partial(_waves, plan[n], self.multiple, self.repeat, folder / f"kept.{n}") for n in plan
+            }
             exp.submit("mfcc", [exp.job(f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()])
             jobs = collect().jobs
             for job, items in jobs.items():

@@ -40,7 +40,7 @@ class Trigram:
     backoffs: dict[Gram, float]
 
     @classmethod
-    def train(cls, sentences: Iterable[Sequence[str]], vocabulary: Collection[str]) -> "Trigram":
+    def train(cls, sentences: Iterable[Sequence[str]], vocabulary: Collection[str]) -> Trigram:
         """Words of the vocabulary that the text lacks share what is discounted from the unigrams."""
         model = cls({}, {})
         uniform = 1 / (len(vocabulary) + 1)
@@ -80,7 +80,7 @@ class Trigram:
         yield "\n\\end\\"
 
     @classmethod
-    def from_arpa(cls, lines: Iterable[str]) -> "Trigram":
+    def from_arpa(cls, lines: Iterable[str]) -> Trigram:
         """Read what `to_arpa` wrote."""
         model = cls({}, {})
         for line in lines:

@@ -57,7 +57,7 @@ def batches(lengths: Sequence[int], budget: int) -> list[list[int]]:
 
 def require_extra(model: str) -> None:
     if not (find_spec("transformers") and find_spec("torch")):
-        raise UserError(f"hf:{model} needs the 'hf' extra: pip install torch 'transformers>=4.57'")
+        raise UserError(f"hf:{model} needs the 'hf' extra: pip install torch 'transformers>=5.27'")
 
 
 @contextmanager

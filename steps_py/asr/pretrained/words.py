@@ -15,7 +15,7 @@ class Word(NamedTuple):
     end: float
     """In seconds."""
 
-    def later(self, seconds: float) -> "Word":
+    def later(self, seconds: float) -> Word:
         return Word(self.text, self.start + seconds, self.end + seconds)
 
 

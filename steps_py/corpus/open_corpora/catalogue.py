@@ -51,7 +51,7 @@ class NamedCorpus:
     """Whether the folder is the user's own, which is only ever read."""
 
     @classmethod
-    def parse(cls, text: str, downloads: Path) -> "NamedCorpus":
+    def parse(cls, text: str, downloads: Path) -> NamedCorpus:
         name, _, copy = text.removeprefix("lhotse:").partition(":")
         if name not in CORPORA:
             others = "For another corpus, run lhotse's recipe and give --corpus the folder of its manifests"

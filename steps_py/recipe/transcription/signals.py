@@ -41,7 +41,7 @@ class Track:
     channels: int = 1
 
     @classmethod
-    def of(cls, source: Source, span: Span) -> "Track":
+    def of(cls, source: Source, span: Span) -> Track:
         return cls([Clip(source, span)], source.rate, span.size)
 
     @property

@@ -37,11 +37,10 @@ class VoiceSpace:
 def voice_totals(appearances: Sequence[Appearance], space: VoiceSpace) -> Floats:
     """(n, values) What each adds to its cluster's voice: a weight, and the pitch and embedding times that."""
     sums = np.stack([appearance.voice for appearance in appearances])
-    weights, statistics = np.array([appearance.weight for appearance in appearances]), voice_statistics(sums)
-    totals = np.hstack(
-        [np.ones((len(sums), 1)), statistics[:, -PITCH_BINS:], space.embed(statistics, weights)]
-    )
-    return (totals * weights[:, None]).astype(np.float32)
+    weights = np.array([appearance.weight for appearance in appearances], np.float32)
+    statistics = voice_statistics(sums).astype(np.float32)
+    voices = np.hstack([statistics[:, -PITCH_BINS:], space.embed(statistics, weights)])
+    return np.column_stack([weights, voices * weights[:, None]])
 
 
 def pair_evidence(

@@ -33,7 +33,7 @@ def read_groups(source: Source, span: Span, context: Context) -> tuple[tuple[int
 
 def clarity(arrays: Mapping[str, Source], span: Span) -> list[float]:
     """How well each array hears `span`, as a log. Distance fills the gaps in speech with reverberation."""
-    scores = []
+    scores: list[float] = []
     for source in arrays.values():
         outer = at_rate(pick(source, sorted({0, source.channels - 1})), RATE).read(span)
         variance = max(envelope_variance(x[None], RATE).mean() for x in outer)

@@ -20,7 +20,7 @@ class Models:
     linker: Path = WEIGHTS / "linker.npz"
 
     @classmethod
-    def find(cls, settings: DiarisationSettings) -> "Models":
+    def find(cls, settings: DiarisationSettings) -> Models:
         segmentation = _fetch(settings.segmentation_model, "onnx/model.onnx")
         return cls(segmentation, _fetch(settings.voice_model, "model.safetensors"))
 

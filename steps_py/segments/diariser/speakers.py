@@ -39,7 +39,7 @@ class Linker:
     output_bias: Floats
 
     @classmethod
-    def load(cls, path: Path) -> "Linker":
+    def load(cls, path: Path) -> Linker:
         with np.load(path) as file:
             arrays = {name: file[name].astype(np.float32) for name in file}
         return cls(VoiceSpace(arrays.pop("scales"), arrays.pop("nuisance")), **arrays)

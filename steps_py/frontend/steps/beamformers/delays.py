@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,6 @@ from steps_py.frontend.offsets import RemovesOffset
 from steps_py.frontend.step import AnalysingStep, Analysis, Context
 from steps_py.frontend.steps.beamformers.beamformit_cfg import PROGRAM_DEFAULTS, read_cfg
 
-R = TypeVar("R")
-
 PIECE = 2**20
 """About as many samples, over all channels, as one thread holds at a time."""
 _CHECKED_SECONDS = 30  # channels are found faulty or not for this long at a time
@@ -30,7 +28,7 @@ _EXCERPTS = 200  # seconds that are compared to choose the reference channel
 _PAIRS = 28  # with more pairs of channels than this (from 8 channels), fewer excerpts are compared
 
 
-def in_pieces(function: Callable[[slice], R], count: int, size: int, context: Context) -> list[R]:
+def in_pieces[R](function: Callable[[slice], R], count: int, size: int, context: Context) -> list[R]:
     """`function` of consecutive slices of range(count), in order, on the threads that are free."""
     size = max(1, size)
     pieces = [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -33,7 +33,7 @@ class Timeline:
     """Where on the reference's clock the array is recording, and neither device drops frames."""
 
     @classmethod
-    def read(cls, turns: Sequence[Turn], array: str, other: str, source: Source) -> "Timeline":
+    def read(cls, turns: Sequence[Turn], array: str, other: str, source: Source) -> Timeline:
         pairs = [(t.spans[array], t.spans[other]) for t in turns if other in t.spans]
         points = sorted((own, theirs - own) for pair in pairs for own, theirs in zip(*pair, strict=True))
         times, offsets = np.array(points, np.int64).reshape(-1, 2).T

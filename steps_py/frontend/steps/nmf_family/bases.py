@@ -45,14 +45,14 @@ class Bases:
             np.savez(file, format=FORMAT, bases=self.W, rate=self.rate, size=self.size)
 
     @classmethod
-    def load(cls, path: Path) -> "Bases":
+    def load(cls, path: Path) -> Bases:
         try:
             with path.open("rb") as file:
                 stored = np.lib.npyio.NpzFile(file)
                 if stored["format"] != FORMAT:
                     raise UserError(f"{path}: bases of format {stored['format']}, and only {FORMAT} is known")
                 bases = cls(stored["bases"].astype(np.float32), int(stored["rate"]), int(stored["size"]))
-        except (OSError, BadZipFile, KeyError, TypeError, ValueError):
+        except OSError, BadZipFile, KeyError, TypeError, ValueError:
             raise UserError(f"{path}: not a file of bases; make one with `chime5 learn-bases`") from None
         W = bases.W
         if W.shape[:-1] != (bases.size // 2 + 1,) or not (np.isfinite(W).all() and W.size and W.min() >= 0):
