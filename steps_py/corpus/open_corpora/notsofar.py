@@ -46,10 +46,10 @@ def _list(folders: dict[str, Path]) -> Listing:
 
     listing = Listing()
     for name, folder in folders.items():
-        with quiet_lhotse():
-            _, arrays, worn = process_data(folder, create_word_alignment=False)
         manifests = []
-        for role, cuts in (("mdm", arrays), ("ihm", worn)):
+        for role in ("mdm", "ihm"):
+            with quiet_lhotse():
+                cuts = process_data(folder, mic=role, create_word_alignment=False)
             recordings = {cut.recording.id: cut.recording for cut in cuts}
             supervisions = [supervision for cut in cuts for supervision in cut.supervisions]
             manifests.append(Manifest(str(folder), "notsofar1", frozenset([role]), recordings, supervisions))

@@ -8,9 +8,11 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 from lhotse.recipes.ami import PARTITIONS
+from lhotse.recipes.notsofar1 import prepare_notsofar1
 
 from steps_py.cli.main import group
 from steps_py.core.errors import UserError
+from steps_py.corpus.read import read_corpus
 from steps_py.recipe import experiment
 from tests.corpus.open_corpora.packing import packed
 
@@ -158,3 +160,15 @@ def test_a_smaller_test_set_never_passes_unnoticed(server, tmp_path):
     assert "Only 1 of the 18 dev meetings." in stage(
         "corpus", tmp_path, f"lhotse:ami:{tmp_path}/copy", "--asr=hf:any"
     )
+
+
+def test_the_manifests_that_lhotse_writes_for_notsofar_are_one_meeting(tmp_path):
+    for url, content in notsofar1().items():
+        path = tmp_path / "copy" / url.partition("/main/")[2]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    for mic in ("sdm", "mdm", "ihm"):
+        prepare_notsofar1(tmp_path / "copy", tmp_path / "manifests", mic)
+    (session,) = read_corpus(tmp_path / "manifests").sets["dev"]
+    assert [array.channels for array in session.arrays.values()] == [7, 7]
+    assert (len(session.transcript), list(session.worn)) == (1, ["Ann"])
