@@ -1,5 +1,6 @@
 # Named front ends. One can stand wherever a step can: --frontends paper_wpe,paper_wpe+gss
-# The ten named paper_ are the rows of the challenge paper's Table 1, at its settings.
+# The ten named paper_ are the rows of Table 1 of the NMF front-end submission to the CHiME-5 workshop, 2018,
+# at its settings.
 # Like pb_chime5, they take every channel as it is, faulty or with a DC offset, as the published systems did.
 
 paper_degraded:

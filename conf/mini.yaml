@@ -9,7 +9,7 @@ frontends:
   - mvdr
   - beamformit+rnmf_nmf
   - gss
-  # The ten rows of the challenge paper's Table 1.
+  # The ten rows of Table 1 of the NMF front-end submission to the CHiME-5 workshop, 2018.
   - paper_degraded
   - paper_beamformit
   - paper_beamformit_nmf

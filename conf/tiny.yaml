@@ -14,17 +14,19 @@ kaldi:
   gmm: {leaves: [100, 100, 100], gaussians: [200, 200, 200, 200], iterations: [8, 3, 3, 3], realignments: 1}
   tdnn:
     layers: [[0], [-1, 0, 1], [-3, 0, 3]]
-    dim: 64
-    bottleneck: 32
-    leaves: 80
-    phone_lm_states: 0
-    speeds: [0.9, 1.1]
-    epochs: 1
-    learning_rate: [0.004, 0.001]
-    jobs: [1, 2]
-    frames_per_job: 20000
-    minibatch: 8
-    ivector: {dim: 4, gaussians: 8, iterations: 2, share: 0.5}
+    <<: &network
+      dim: 64
+      bottleneck: 32
+      leaves: 80
+      phone_lm_states: 0
+      speeds: [0.9, 1.1]
+      epochs: 1
+      learning_rate: [0.004, 0.001]
+      jobs: [1, 2]
+      frames_per_job: 20000
+      minibatch: 8
+      ivector: {dim: 4, gaussians: 8, iterations: 2, share: 0.5}
+  tdnnf: {<<: *network, strides: [1, 3], prefinal: 32}
 
 scoring:
   baseline: raw

@@ -1,10 +1,12 @@
 """python -m benchmarks.diarisation {parties,ami,speed,long} DATA FOLDER"""
 
 import argparse
+from operator import call
 from pathlib import Path
 
 from benchmarks.diarisation import accuracy, cost
 from benchmarks.diarisation.parties import SPLITS, long_party, parties
+from steps_py.core.jobs import Runner
 
 RECOGNISED = (0, 1, 2, 3, 4, 12, 13, 14, 18, 19)
 """Half of the parties, since recognition takes most of the time: five in each kind of room."""
@@ -16,15 +18,17 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of reference data")
     parser.add_argument("folder", type=Path, help="where the parties are simulated, and kept")
     parser.add_argument("--set", choices=list(SPLITS), default="eval")
+    parser.add_argument("--seed", type=int, help="that of the first party; another gives other parties")
     parser.add_argument("--no-words", action="store_true", help="leave out recognition")
     parser.add_argument("--nj", type=int, default=1)
     given = parser.parse_args()
     if given.what == "ami":
         accuracy.on_ami(given.data)
     elif given.what == "long":
-        cost.on_long_recording(list(long_party(given.data, given.set, given.folder)), given.folder)
+        parts = Runner(given.nj).map(call, list(long_party(given.data, given.set, given.folder)))
+        cost.on_long_recording(parts, given.folder)
     else:
-        chosen = list(parties(given.data, given.set, given.folder))
+        chosen = Runner(given.nj).map(call, list(parties(given.data, given.set, given.folder, given.seed)))
         if given.what == "speed":
             cost.beside_gss(chosen[2::10], given.folder)
         else:

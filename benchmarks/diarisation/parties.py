@@ -1,7 +1,8 @@
 """Parties of recorded speech on one four-microphone array, for tuning the diariser and for judging it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,9 @@ class Party:
     @property
     def talkers(self) -> int:
         return len({segment.speaker for segment in self.transcript})
+
+
+Simulate = Callable[[], Party]
 
 
 def speakers_of(data: Path, split: Split) -> list[Path]:
@@ -105,17 +109,23 @@ def _party(data: Path, split: Split, speech: Path, root: Path, seed: int, room: 
     )
 
 
-def parties(data: Path, name: str, folder: Path, first_seed: int | None = None) -> Iterator[Party]:
+def parties(data: Path, name: str, folder: Path, first_seed: int | None = None) -> Iterator[Simulate]:
     """The parties of the set `name`. Another `first_seed` gives more of the same kind."""
     split = SPLITS[name]
     speech = _linked(speakers_of(data, split), folder / f"{name}_speech")
     for seed, (room, talkers) in enumerate(ROOMS_AND_TALKERS, first_seed or split.first_seed):
-        yield _party(data, split, speech, folder / f"{name}{seed}_{room}_{talkers}", seed, room, talkers)
+        root = folder / f"{name}{seed}_{room}_{talkers}"
+        yield partial(_party, data, split, speech, root, seed, room, talkers)
 
 
-def long_party(data: Path, name: str, folder: Path) -> Iterator[Party]:
-    """2.5 hours of four talkers in the office, in parts. At each new part, all of them change places."""
+def long_party(
+    data: Path, name: str, folder: Path, readers: Sequence[int] = range(4), seeds: range = range(1000, 1045)
+) -> Iterator[Simulate]:
+    """The same talkers in the office, a part for each seed: 2.5 hours. At each part, all change places."""
     split = SPLITS[name]
-    speech = _linked(speakers_of(data, split)[:4], folder / f"{name}_four")
-    for seed in range(1000, 1000 + 9000 // SECONDS):
-        yield _party(data, split, speech, folder / f"{name}{seed}_long", seed, "office", 4)
+    speakers = [speakers_of(data, split)[n] for n in readers]
+    speech = _linked(speakers, folder / f"{name}{seeds.start}_speech")
+    for seed in seeds:
+        yield partial(
+            _party, data, split, speech, folder / f"{name}{seed}_long", seed, "office", len(readers)
+        )

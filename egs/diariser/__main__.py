@@ -1,51 +1,54 @@
-"""Train the diariser's weights into FOLDER/pairs.onnx and FOLDER/linker.npz. It needs `pip install onnx`."""
+"""Train the diariser's weights into FOLDER: pairs.onnx, which needs `pip install onnx`, or linker.npz."""
 
 import argparse
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from benchmarks.diarisation.parties import parties
+from egs.diariser.cases import training_cases, whole_cases
 from egs.diariser.examples import write_example
 from egs.diariser.linker import train_linker
 from egs.diariser.pairs import train_pair_network
-from egs.diariser.recordings import party_cases, scene_cases
-from egs.diariser.voices import fit_voice_space, scene_voices
+from egs.diariser.recordings import examined, recordings
+from egs.diariser.voices import fit_voice_space
 from steps_py.core.jobs import Runner
 from steps_py.segments.diariser.models import Models
 from steps_py.segments.diariser.settings import DiarisationSettings
 
+SCENES, STEPS = 2000, 10400
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m egs.diariser", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of reference data")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="a factor on the data and the steps")
-    parser.add_argument("--nj", type=int, default=1)
-    given = parser.parse_args()
-    data, folder, runner = given.data, given.folder, Runner(given.nj)
-    torch.set_num_threads(1)
 
-    def seeds(first: int, count: int) -> range:
-        return range(first, first + max(1, round(count * given.scale)))
-
-    models = replace(Models.find(DiarisationSettings()), pair_network=folder / "pairs.onnx")
+def make_pair_network(data: Path, folder: Path, models: Models, runner: Runner) -> None:
     (folder / "examples").mkdir(parents=True, exist_ok=True)
     write = partial(write_example, data, models.segmentation, folder / "examples")
-    train_pair_network(runner.map(write, seeds(0, 2000), "scenes"), len(seeds(0, 10400)), models.pair_network)
+    train_pair_network(runner.map(write, range(SCENES), "scenes"), STEPS, folder / "pairs.onnx")
 
-    voices = runner.map(partial(scene_voices, data, models.voice_filters), seeds(10000, 150), "voices")
-    space = fit_voice_space([*chain(*voices)])
 
-    every_party = chain.from_iterable(
-        parties(data, "dev", folder / "parties", seed) for seed in (100, 300, 400)
-    )
-    cases = runner.map(partial(party_cases, models), [*islice(every_party, len(seeds(0, 50)))], "parties")
-    cases += runner.map(partial(scene_cases, models, data), seeds(20000, 126), "long scenes")
-    train_linker([*chain(*cases)], space).save(folder / "linker.npz")
+def make_linker(data: Path, folder: Path, models: Models, runner: Runner) -> None:
+    """It learns from what the folder's pair network finds, or else the shipped one."""
+    if (folder / "pairs.onnx").exists():
+        models = replace(models, pair_network=folder / "pairs.onnx")
+    (folder / "examined").mkdir(parents=True, exist_ok=True)
+    simulators = dict(recordings(data, folder / "parties"))
+    found = runner.map(partial(examined, models, folder / "examined"), list(simulators.items()), "recordings")
+    by_name = dict(zip(simulators, found, strict=True))
+    space = fit_voice_space(whole_cases(by_name))
+    train_linker(list(training_cases(by_name, np.random.default_rng(0))), space).save(folder / "linker.npz")
+
+
+def main() -> None:
+    parts = {"pairs": make_pair_network, "linker": make_linker}
+    parser = argparse.ArgumentParser(prog="python -m egs.diariser", description=__doc__)
+    parser.add_argument("part", choices=list(parts))
+    parser.add_argument("data", type=Path, help="the folder of reference data")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--nj", type=int, default=1)
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    parts[given.part](given.data, given.folder, Models.find(DiarisationSettings()), Runner(given.nj))
 
 
 if __name__ == "__main__":

@@ -3,46 +3,26 @@
 Scoring each pair for itself does not do: the search takes the best of hundreds, and so finds every slip.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from steps_py.core.segment import Segment
-from steps_py.segments.diariser.appearances import Appearance, find_appearances
-from steps_py.segments.diariser.blocks import Findings
-from steps_py.segments.diariser.evidence import VoiceSpace
-from steps_py.segments.diariser.grid import CELL_SECONDS, Floats
-from steps_py.segments.diariser.speakers import Clusters, Linker
+from egs.diariser.cases import Case
+from steps_py.segments.diariser.clusters import OUTSIDE, Clusters
+from steps_py.segments.diariser.evidence import Evidence, VoiceSpace
+from steps_py.segments.diariser.grid import Floats
+from steps_py.segments.diariser.speakers import Linker, name_appearances
 
-HIDDEN, MEMBERS, ROUNDS, STEPS, BATCH = 24, 5, 3, 600, 48
-
-
-@dataclass(frozen=True)
-class Case:
-    """What was found in a recording, and who each appearance truly is."""
-
-    findings: Sequence[Findings]
-    appearances: list[Appearance]
-    speakers: np.ndarray
-
-    @classmethod
-    def of(cls, findings: Sequence[Findings], truth: Sequence[Segment]) -> Case:
-        names = sorted({segment.speaker for segment in truth})
-        times = (np.arange(findings[-1].block.cells.stop) + 0.5) * CELL_SECONDS
-        talking = np.zeros((max(1, len(names)), len(times)))
-        for segment in truth:
-            talking[names.index(segment.speaker), (times > segment.start) & (times < segment.end)] = 1
-        appearances, speakers = find_appearances(findings), []
-        for appearance in appearances:
-            true = talking[:, slice(*findings[appearance.block].block.cells)]
-            leads, talks = appearance.talker.leads, appearance.talker.talks**2
-            where_leading = true / np.sqrt(np.maximum(true.sum(axis=0), 1)) @ leads / leads.sum()
-            shared = true @ talks
-            speakers.append((where_leading + shared / (true.sum(axis=1) + talks.sum() - shared)).argmax())
-        return cls(findings, appearances, np.array(speakers))
+HIDDEN, MEMBERS, STEPS, BATCH = 24, 5, 1200, 48
+HELP = (100, 100, 2, 0)
+"""For each round. The first make only right merges, and the last meets what its own slips lead to."""
+MOST_COST = 8
+"""A wrong choice counts by the weight of the speech that it misnames, up to this."""
+MOST_PAIRS = 150
+"""A state keeps the pairs that the last round's linker likes best, and as many others."""
 
 
 class State(NamedTuple):
@@ -54,30 +34,37 @@ class State(NamedTuple):
     """(pairs + 1,) How much each wrong choice would spoil; 0 for the right ones."""
 
 
-def _states(
-    case: Case, space: VoiceSpace, linker: Linker | None, rng: np.random.Generator
-) -> Iterator[State]:
-    """Those that are met when the right merges are made, in about the order that `linker` likes."""
-    clusters = Clusters(case.findings, case.appearances, space)
-    clusters.add(len(case.appearances))
-    weights = [appearance.weight for appearance in case.appearances]
-    while len(clusters) > 1:
-        contents = np.zeros((len(clusters), case.speakers.max() + 1))
-        np.add.at(contents, (clusters.labels, case.speakers), weights)
-        a, b = np.triu_indices(len(clusters), 1)
-        is_same, features = (
-            contents[a].argmax(axis=1) == contents[b].argmax(axis=1),
-            clusters.features()[a, b],
+@dataclass
+class Recorder:
+    """A judge that notes the states that it meets, and what would be right in each."""
+
+    speakers: np.ndarray
+    linker: Linker | None
+    help: float
+    """So much is added to the odds of a right merge, and taken from those of a wrong one."""
+    rng: np.random.Generator
+    states: list[State] = field(default_factory=list)
+
+    def __call__(self, clusters: Clusters) -> Floats:
+        contents, inside = np.zeros((len(clusters), self.speakers.max() + 1)), clusters.labels != OUTSIDE
+        np.add.at(
+            contents, (clusters.labels[inside], self.speakers[inside]), clusters.evidence.voices[inside, 0]
         )
-        smaller = np.minimum(contents[a].sum(axis=1), contents[b].sum(axis=1))
-        is_right = np.append(is_same, not is_same.any())
-        costs = np.append(smaller, smaller @ is_same).clip(0.1, 3)
-        yield State(features, is_right, np.where(is_right, 0, np.log(costs)).astype(np.float32))
-        if is_right[-1]:
-            return
-        liking = rng.normal(size=len(a)) + (linker.odds(features) if linker else 0)
-        best = np.where(is_same, liking, -np.inf).argmax()
-        clusters.merge(a[best], b[best])
+        features, leaders = clusters.features(), contents.argmax(axis=1)
+        odds = self.linker.odds(features) if self.linker else np.zeros(features.shape[:2])
+        is_same = leaders[:, None] == leaders
+        if self.rng.uniform() < (8 / len(clusters)) ** 1.5:  # the late states decide the count
+            a, b = np.triu_indices(len(clusters), 1)
+            order = np.argsort(-odds[a, b])
+            chosen = np.append(order[:MOST_PAIRS], self.rng.permutation(order[MOST_PAIRS:])[:MOST_PAIRS])
+            a, b = a[chosen], b[chosen]
+            smaller = np.minimum(contents[a].sum(axis=1), contents[b].sum(axis=1))
+            is_right = np.append(is_same[a, b], not is_same[a, b].any())
+            costs = np.log(np.append(smaller, smaller @ is_same[a, b]).clip(0.1, MOST_COST))
+            self.states.append(
+                State(features[a, b], is_right, np.where(is_right, 0, costs).astype(np.float32))
+            )
+        return odds + np.where(is_same, self.help, -self.help) + self.rng.normal(0, 0.5, odds.shape)
 
 
 def _fit(states: list[State], space: VoiceSpace, rng: np.random.Generator) -> Linker:
@@ -86,9 +73,8 @@ def _fit(states: list[State], space: VoiceSpace, rng: np.random.Generator) -> Li
     hidden, output = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 1)
     optimiser = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=0.2)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=STEPS)
-    chances = np.array([len(state.features) ** -0.5 for state in states])  # late states decide the count
     for _ in range(STEPS):
-        batch = [states[n] for n in rng.choice(len(states), BATCH, p=chances / chances.sum())]
+        batch = [states[n] for n in rng.choice(len(states), BATCH)]
         features = torch.from_numpy((np.concatenate([state.features for state in batch]) - mean) / scale)
         odds = output(hidden(features).relu())[:, 0].split([len(state.features) for state in batch])
 
@@ -125,7 +111,11 @@ def train_linker(cases: Sequence[Case], space: VoiceSpace, seed: int = 0) -> Lin
     """Each round adds the states that the last round's linker meets (Ross, Gordon and Bagnell 2011)."""
     torch.manual_seed(seed)
     rng, linker, states = np.random.default_rng(seed), None, []
-    for _ in range(ROUNDS):
-        states += [s for case in cases if case.appearances for s in _states(case, space, linker, rng)]
+    evidence = [Evidence.of(case.findings, case.appearances, space) for case in cases]
+    for help_given in HELP:
+        for case, known in zip(cases, evidence, strict=True):
+            recorder = Recorder(case.speakers, linker, help_given, rng)
+            name_appearances(known, recorder, None)
+            states += recorder.states
         linker = _fit(states, space, rng)
     return _averaged([linker, *(_fit(states, space, rng) for _ in range(MEMBERS - 1))])

@@ -1,36 +1,36 @@
 """The recordings on which the linker is trained, as the diariser's blocks find them."""
 
+import pickle
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.diarisation.parties import Party
-from egs.diariser.linker import Case
+from benchmarks.diarisation.parties import Party, long_party, parties
 from egs.diariser.scenes import Scene, draw_scene
 from steps_py.core.audio import ArraySource, Samples, Source
+from steps_py.core.files import atomic
 from steps_py.core.jobs import Runner
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import RATE
-from steps_py.segments.diariser.blocks import examine
+from steps_py.segments.diariser.blocks import Findings, examine
 from steps_py.segments.diariser.grid import BLOCK_CELLS, CELL
 from steps_py.segments.diariser.models import Models
 from steps_py.segments.diariser.run import plan_blocks
 
-SCENE_BLOCKS = 8
+SCENE_BLOCKS, SCENES = 8, 91
+CASTS = [(0, 1, 2, 3), (4, 5, 6, 7), (0, 3, 8, 9), (1, 2, 5, 6, 8, 9), (2, 4, 7, 8, 9), (1, 3, 6)]
+"""The readers of each long party."""
+PARTS = 7
+Heard = tuple[Source, list[Segment]]
 
 
-def _cases(models: Models, source: Source, truth: list[Segment]) -> list[Case]:
-    """The whole recording, and its first one and two main blocks: short recordings must work too."""
-    arrays = {"array": source}
-    findings = [examine(models, arrays, block) for block in plan_blocks(arrays, Runner())]
-    return [Case.of(findings[:blocks], truth) for blocks in (None, 1, 3)] if truth else []
-
-
-def party_cases(models: Models, party: Party) -> list[Case]:
-    """A whole party counts twice. Its voices are not warped, so they are as alike as real ones."""
-    cases = _cases(models, party.array, party.transcript)
-    return [cases[0], *cases]
+class Examined(NamedTuple):
+    findings: list[Findings]
+    truth: list[Segment]
 
 
 def _close_talk(scene: Scene, rng: np.random.Generator) -> Samples:
@@ -42,7 +42,7 @@ def _close_talk(scene: Scene, rng: np.random.Generator) -> Samples:
     return mixed
 
 
-def scene_cases(models: Models, data: Path, seed: int) -> list[Case]:
+def _scene(data: Path, seed: int) -> Heard:
     """Of seven scenes, two are heard close up on one channel, one from afar on one, and four on an array."""
     scene = draw_scene(seed, data, SCENE_BLOCKS * BLOCK_CELLS * CELL)
     if seed % 7 < 2:
@@ -50,4 +50,35 @@ def scene_cases(models: Models, data: Path, seed: int) -> list[Case]:
     truth = [
         Segment(str(s.talker), s.start / RATE, (s.start + len(s.samples)) / RATE) for s in scene.speeches
     ]
-    return _cases(models, ArraySource(scene.mixture[:1] if seed % 7 == 2 else scene.mixture, RATE), truth)
+    return ArraySource(scene.mixture[:1] if seed % 7 == 2 else scene.mixture, RATE), truth
+
+
+def _party(simulate: Callable[[], Party]) -> Heard:
+    party = simulate()
+    return party.array, [replace(turn, speaker=party.readers[turn.speaker]) for turn in party.transcript]
+
+
+def recordings(data: Path, folder: Path) -> Iterator[tuple[str, Callable[[], Heard]]]:
+    """The name of each, and what simulates it."""
+    for n, cast in enumerate(CASTS):
+        seeds = range(2000 + 100 * n, 2000 + 100 * n + PARTS)
+        for part, simulate in enumerate(long_party(data, "dev", folder, cast, seeds)):
+            yield f"long{n}_{part}", partial(_party, simulate)
+    for first in (100, 300):
+        for seed, simulate in enumerate(parties(data, "dev", folder, first), first):
+            yield f"party{seed}", partial(_party, simulate)
+    for seed in range(20000, 20000 + SCENES):
+        yield f"scene{seed}", partial(_scene, data, seed)
+
+
+def examined(models: Models, folder: Path, recording: tuple[str, Callable[[], Heard]]) -> Examined:
+    """It is kept in `folder`, since this takes most of the time."""
+    name, simulate = recording
+    path = folder / f"{name}.pickle"
+    if not path.exists():
+        source, truth = simulate()
+        arrays = {"array": source}
+        findings = [examine(models, arrays, block) for block in plan_blocks(arrays, Runner())]
+        with atomic(path) as new:
+            new.write_bytes(pickle.dumps(Examined(findings, truth)))
+    return pickle.loads(path.read_bytes())

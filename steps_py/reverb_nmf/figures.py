@@ -1,4 +1,4 @@
-"""The R-NMF paper's three figures, and the challenge paper's plot of decays."""
+"""The R-NMF paper's three figures, and the plot of decays of the CHiME-5 workshop submission."""
 
 from collections.abc import Iterator
 from typing import Any

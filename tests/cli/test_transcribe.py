@@ -183,6 +183,14 @@ def test_a_crash_in_recognition_keeps_the_diarisation(stopwatch, diarised, monke
     assert [row[0] for row in transcript()] == ["speaker1", "speaker2"]
 
 
+def test_diarise_keeps_the_turns_that_it_replaces(diarised):
+    earlier = Path("talk.rttm").read_bytes()
+    for _ in range(2):
+        chime5("diarise talk.wav -o talk.rttm")
+    assert read_rttm(Path("talk.rttm")) == {"talk": diarised}
+    assert [path.read_bytes() for path in Path().glob("talk.rttm.*")] == [earlier]
+
+
 def test_diarise_writes_an_rttm_under_the_recordings_name(diarised):
     for n in (1, 2):
         soundfile.write(f"S02_U01.CH{n}.wav", np.zeros(RATE), RATE)

@@ -175,6 +175,19 @@ def test_the_diariser_finds_the_segments_of_a_whole_run(finished):
     assert 'class="turns found"' in (work / "exp/report.html").read_text()
 
 
+def test_a_factored_tdnn_trains_twice_on_what_clean_up_keeps(finished):
+    work, _, results = finished
+    model = "{kind: tdnnf, mix: baseline, aligner: gmm, clean_up: true, seeds: 2, frontends: [worn]}"
+    options = ["--frontends", "raw", "--set", "sets=dev", "--set", f"models.factored={model}"]
+    printed = run_stages(work, *options, stages=["tdnn", "decode", "score"])
+    assert "range of seeds" in printed and (work / "exp/clean_up/baseline+gmm/pieces.txt").read_text()
+    first, second = (path.read_bytes() for path in work.glob("exp/models/factored*/final/final.mdl"))
+    assert first != second and b"TdnnComponent" in first
+    row = rows(work)["dev", "worn", "factored"]
+    assert row["words"] == 2 * results["dev", "worn", "gmm"]["words"]
+    assert row["wer"] == pytest.approx(sum(row["wer_by_seed"]) / 2, abs=0.01)
+
+
 def test_a_second_run_in_one_folder_is_refused(finished):
     with (finished[0] / "exp/.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -7,7 +7,7 @@ from steps_py.core.jobs import Runner
 from steps_py.core.segment import Segment
 from steps_py.segments.diariser.settings import DiarisationSettings
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same audio and settings begin to give other segments."""
 
 

@@ -12,7 +12,7 @@ from steps_py.segments.diariser.grid import CELL_SECONDS, Floats
 from steps_py.segments.diariser.local_talkers import LocalTalker
 from steps_py.segments.diariser.places import find_whitener, signatures
 
-HALF_WEIGHT_SECONDS = 5.0
+HALF_WEIGHT_SECONDS = 2.5
 Microphones = tuple[str, tuple[int, ...]]
 """An array's name, and some of its channels."""
 

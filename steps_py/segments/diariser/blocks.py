@@ -54,6 +54,6 @@ def examine(models: Models, arrays: Mapping[str, Source], block: Block) -> Findi
     talkers, at_once = find_local_talkers(models, groups)
     if not (block.is_main and talkers):
         return Findings(block, channels, context.notes, talkers, at_once)
-    speech, places = separate(groups[0], talkers)
-    voices = np.stack([voice_sums(models.voice_filters, samples) for samples in speech])
+    speech, purities, places = separate(groups[0], talkers)
+    voices = np.stack([voice_sums(models.voice_filters, *own) for own in zip(speech, purities, strict=True)])
     return Findings(block, channels, context.notes, talkers, at_once, voices, places)

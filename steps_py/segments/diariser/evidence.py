@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median_low
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from steps_py.segments.diariser.appearances import Appearance, agreement, continuity
 from steps_py.segments.diariser.blocks import Findings
@@ -15,6 +18,9 @@ from steps_py.segments.diariser.voices import PITCH_BINS, voice_statistics
 MEMORY_SECONDS = (12.0, 80.0)
 """Two places say less about who is there as time passes between them: with each of these time constants."""
 VOICE_DIMENSIONS = 48
+REACH = 64
+"""Times and places are compared between appearances that are up to so many apart."""
+SUMS_SHAPE, MAXIMA = (2 + len(MEMORY_SECONDS), 1 + PLACE_PARTS), 4
 
 
 @dataclass(frozen=True)
@@ -49,9 +55,10 @@ def pair_evidence(
     """What two appearances add to the sums of their two clusters, and to their maxima.
 
     Each row of the sums is a weight, followed by values times that weight. The rows are for a shared block,
-    for neighbouring blocks, and for the likeness of places under each of `MEMORY_SECONDS`.
+    for neighbouring blocks, and for the likeness of places under each of `MEMORY_SECONDS`. That for
+    neighbouring blocks also holds the pair's own weight.
     """
-    sums = np.zeros((2 + len(MEMORY_SECONDS), 1 + PLACE_PARTS), np.float32)
+    sums = np.zeros(SUMS_SHAPE, np.float32)
     weight = np.sqrt(earlier.weight * later.weight)
     gap = max(0, later.start - earlier.end, earlier.start - later.end)
     bridged = likeness = 0.0
@@ -63,7 +70,7 @@ def pair_evidence(
         sums[0, :3] = weight * np.array([1, np.sqrt(same), at_once])
     elif later.block - earlier.block == 2:
         same, cells_led = continuity(findings, earlier, later)
-        sums[1, :2] = cells_led / 16 * np.array([1, same])
+        sums[1, :3] = cells_led / 16, cells_led / 16 * same, weight
         bridged = same * np.sqrt(min(cells_led / 8, 1))
     if later.place and earlier.microphones == later.microphones:
         parts = np.array([a @ b for a, b in zip(earlier.place, later.place, strict=True)])
@@ -71,6 +78,40 @@ def pair_evidence(
             likeness = parts[:FINE_PARTS].mean()
             sums[2:] = np.outer(weight * np.exp(-gap / np.array(MEMORY_SECONDS)), [1, *parts])
     return sums, np.array([bridged, likeness, likeness * np.exp(-gap / 60), np.exp(-gap / 30)], np.float32)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known about who a recording's appearances are."""
+
+    voices: Floats
+    """From `voice_totals`."""
+    pairs: NDArray[np.intp]
+    """(pairs, 2) An earlier and a later appearance, in the order of the later."""
+    sums: Floats
+    maxima: Floats
+    """The `pair_evidence` of each pair."""
+    has_places: bool
+    fewest_speakers: int
+
+    @classmethod
+    def of(cls, findings: Sequence[Findings], appearances: Sequence[Appearance], space: VoiceSpace) -> Self:
+        later, apart = np.nonzero(np.arange(len(appearances))[:, None] > np.arange(REACH))
+        pairs = np.column_stack([later - apart - 1, later])
+        sums, maxima = (
+            np.zeros((len(pairs), *SUMS_SHAPE), np.float32),
+            np.zeros((len(pairs), MAXIMA), np.float32),
+        )
+        for n, (first, second) in enumerate(pairs.tolist()):
+            sums[n], maxima[n] = pair_evidence(findings, appearances[first], appearances[second])
+        has_places = any(appearance.place for appearance in appearances)
+        fewest = max(1, median_low(found.at_once for found in findings))
+        return cls(voice_totals(appearances, space), pairs, sums, maxima, has_places, fewest)
+
+    def pairs_with(self, batch: slice) -> NDArray[np.intp]:
+        """The numbers of the pairs that have one of these appearances in them."""
+        near = np.arange(*np.searchsorted(self.pairs[:, 1], [batch.start, batch.stop + REACH]))
+        return near[((self.pairs[near] >= batch.start) & (self.pairs[near] < batch.stop)).any(axis=1)]
 
 
 def _squared_distances(vectors: Floats) -> Floats:
@@ -95,7 +136,13 @@ def cluster_features(totals: Floats, sums: Floats, maxima: Floats, *, has_places
         return [np.where(is_lighter, values, values.T), np.where(is_lighter, values.T, values)]
 
     means = sums[..., 1:] / (sums[..., :1] + 1e-3)
+    # Two people share a block half as often as they are in neighbouring ones. One person seldom shares any.
+    together, adjacent = sums[..., 0, 0], sums[..., 1, 2].clip(min=0) / 2
     features = [
+        np.log((together + 0.5) / (adjacent + 0.5)).clip(-2, 0.5),
+        np.log1p(together).clip(max=3),
+        np.sqrt(together / np.minimum(weight, weight[:, None])),
+        *both(np.log(weight.clip(5, 30))[:, None]),
         np.full_like(cosine, has_places),
         cosine,
         np.log(_squared_distances(voice) + 1e-3),

@@ -12,6 +12,7 @@ from steps_py.core.utterances import RATE
 from steps_py.segments.alignment import align
 from steps_py.segments.diariser.appearances import find_appearances
 from steps_py.segments.diariser.blocks import Block, Findings, block_spans, examine
+from steps_py.segments.diariser.evidence import Evidence
 from steps_py.segments.diariser.grid import BLOCK_CELLS, CELL, CELL_SECONDS
 from steps_py.segments.diariser.microphones import clarity, clearest_arrays
 from steps_py.segments.diariser.models import Models
@@ -51,9 +52,8 @@ def link(findings: Sequence[Findings], linker: Linker, speakers: int | None, sec
     """The segments of a recording of this length, from what was found in its blocks."""
     if not (appearances := find_appearances(findings)):
         return []
-    activity = speaker_activity(
-        findings, appearances, name_appearances(linker, findings, appearances, speakers)
-    )
+    names = name_appearances(Evidence.of(findings, appearances, linker.space), linker.judge, speakers)
+    activity = speaker_activity(findings, appearances, names)
     turns = sorted(
         (turn, speaker) for speaker, row in enumerate(activity) for turn in find_turns(row, seconds)
     )

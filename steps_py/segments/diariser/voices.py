@@ -54,27 +54,38 @@ def _convolved(frames: Floats, weights: Floats, bias: Floats, stride: int) -> Fl
     return x * (1 + erf(x * np.float32(0.5**0.5))) / 2
 
 
-def _pitch_histogram(speech: Samples) -> Floats:
+def _stretched(values: Floats, length: int) -> Floats:
+    return values[np.arange(length) * len(values) // length]
+
+
+def _pitch_histogram(speech: Samples, purity: Floats) -> Floats:
     """How much of the speech has each pitch from 55 to 440 Hz, on a log scale."""
     magnitudes = abs(_PITCH_FRAMES.forward(speech[None])[:100, 0])
     magnitudes[:3] = 0
     correlation = scipy.fft.irfft(magnitudes, _PITCH_FRAMES.size, axis=0)
     periodicity = correlation[36:290] / (correlation[0] + TINY)
     weights = np.maximum(periodicity.max(axis=0) - 0.2, 0) * (correlation[0] > correlation[0].mean() / 2)
+    weights *= _stretched(purity, len(weights))
     octaves = np.log2(RATE / (36 + periodicity.argmax(axis=0)) / 55)
     return np.histogram(octaves, PITCH_BINS, (0, 3), weights=weights)[0].astype(np.float32)
 
 
-def voice_sums(filters: Path, speech: Samples) -> Floats:
-    """The seconds of sound, its pitch histogram, and the sums and sums of squares of its features."""
+def voice_sums(filters: Path, speech: Samples, purity: Floats) -> Floats:
+    """The seconds of sound, its pitch histogram, and the sums and sums of squares of its features.
+
+    Each frame counts by the `purity` of its samples.
+    """
     speech = np.pad(speech * (0.05 / (speech.std() + TINY)), _PITCH_FRAMES.size // 2).astype(np.float32)
+    purity = np.pad(purity, _PITCH_FRAMES.size // 2, mode="edge")
     mel = (_mel_filters() @ power(_MEL_FRAMES.forward(speech[None])[:, 0])).T
     log_mel = (np.log10(mel + 1e-5) + 4) / 4
     first, second = load_filters(filters)
     features = np.hstack([_convolved(_convolved(log_mel, *first, 1), *second, 2), log_mel[::2]])
     energy = mel[::2].sum(axis=1)
     seconds = energy / (energy + 0.1 * energy.mean() + TINY) * (2 * _MEL_FRAMES.hop / RATE)
-    return np.hstack([seconds.sum(), _pitch_histogram(speech), seconds @ features, seconds @ features**2])
+    seconds *= _stretched(purity, len(seconds))
+    pitches = _pitch_histogram(speech, purity)
+    return np.hstack([seconds.sum(), pitches, seconds @ features, seconds @ features**2])
 
 
 def voice_statistics(sums: Floats) -> Floats:
