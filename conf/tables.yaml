@@ -18,7 +18,7 @@ models:
   tdnn_wpe_joined: # Table 4, had that audio joined the baseline mix
     {kind: tdnn, mix: wpe_joined, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [paper_wpe, paper_wpe_rnmf_beamformit]}
   gmm_raw: # Table 5
-    {kind: gmm, mix: matched_raw, retrains: gmm, aligner: gmm, frontends: [paper_degraded]}
+    {kind: gmm, mix: matched_raw, retrains: gmm, aligner: gmm, frontends: [paper_degraded, paper_beamformit, paper_rnmf_nmf_mvdr]}
   gmm_beamformit:
     {kind: gmm, mix: matched_beamformit, retrains: gmm, aligner: gmm, frontends: [paper_beamformit]}
   # Beyond the paper: the factored TDNN; a control for Table 4, with as little audio but no WPE; retraining on GSS.
@@ -36,6 +36,7 @@ mixes:
   # Its 100,000 array utterances.
   matched_raw: [{device: array, ratio: 1.25}]
   matched_beamformit: [{device: array, ratio: 1.25, frontend: paper_beamformit}]
+  gss: [{device: array, ratio: 0.6, frontend: gss}] # as large as in mini.yaml
 
 scoring:
   baseline: paper_beamformit
