@@ -8,6 +8,8 @@ from benchmarks.diarisation import accuracy, cost
 from benchmarks.diarisation.parties import SPLITS, long_party, parties
 from steps_py.core.jobs import Runner
 
+LONG_SEEDS = range(1100, 1145)
+"""2.5 hours."""
 RECOGNISED = (0, 1, 2, 3, 4, 12, 13, 14, 18, 19)
 """Half of the parties, since recognition takes most of the time: five in each kind of room."""
 
@@ -25,7 +27,9 @@ def main() -> None:
     if given.what == "ami":
         accuracy.on_ami(given.data)
     elif given.what == "long":
-        parts = Runner(given.nj).map(call, list(long_party(given.data, given.set, given.folder)))
+        parts = Runner(given.nj).map(
+            call, list(long_party(given.data, given.set, given.folder, range(4, 8), LONG_SEEDS))
+        )
         cost.on_long_recording(parts, given.folder)
     else:
         chosen = Runner(given.nj).map(call, list(parties(given.data, given.set, given.folder, given.seed)))

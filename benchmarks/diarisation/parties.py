@@ -119,9 +119,9 @@ def parties(data: Path, name: str, folder: Path, first_seed: int | None = None) 
 
 
 def long_party(
-    data: Path, name: str, folder: Path, readers: Sequence[int] = range(4), seeds: range = range(1000, 1045)
+    data: Path, name: str, folder: Path, readers: Sequence[int], seeds: range
 ) -> Iterator[Simulate]:
-    """The same talkers in the office, a part for each seed: 2.5 hours. At each part, all change places."""
+    """The same talkers in the office, in a part for each seed. At each new part, all change places."""
     split = SPLITS[name]
     speakers = [speakers_of(data, split)[n] for n in readers]
     speech = _linked(speakers, folder / f"{name}{seeds.start}_speech")

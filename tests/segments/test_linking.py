@@ -1,5 +1,7 @@
 """The linker on made-up appearances: its sums of evidence, and its names over a long recording."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,9 @@ def evidence_of(count, rng):
     pairs = np.array([(a, b) for b in range(count) for a in range(max(0, b - REACH), b)])
     shapes = (count, 1 + PITCH_BINS + 8), (len(pairs), *SUMS_SHAPE), (len(pairs), MAXIMA)
     voices, sums, maxima = (rng.uniform(0.1, 1, shape).astype(np.float32) for shape in shapes)
-    return Evidence(voices, pairs, sums, np.ones_like(maxima), has_places=True, fewest_speakers=1)
+    return Evidence(
+        voices, np.arange(count) // 3, pairs, sums, np.ones_like(maxima), has_places=True, fewest_speakers=1
+    )
 
 
 def merge_by(clusters, speakers):
@@ -54,3 +58,23 @@ def test_an_early_slip_is_put_right_once_the_whole_recording_is_known():
 
     names = name_appearances(evidence_of(len(right), rng), judge, None)
     assert len(set(names)) == len(set(zip(names, right, strict=True))) == 3
+
+
+@pytest.mark.parametrize(("converse", "expected"), [(True, 3), (False, 4)])
+def test_like_voices_that_keep_apart_are_one_person_unless_all_take_long_turns(converse, expected):
+    """Clusters 0 and 1 sound alike, and take ten blocks each in turn. The judge doubts that they are one."""
+    blocks = np.arange(240)
+    if converse:
+        heard, blocks = np.ravel([[n // 10 % 2, 2, 3] for n in blocks]), blocks.repeat(3)
+    else:
+        heard = blocks // 10 % 4
+    evidence = evidence_of(len(heard), np.random.default_rng(0))
+    voices = np.full_like(evidence.voices, 0.4)
+    voices[:, -8:] = np.eye(8)[np.maximum(heard, 1)]
+
+    def judge(clusters):
+        leaders = np.array([np.bincount(heard[clusters.labels == n]).argmax() for n in range(len(clusters))])
+        return np.where(leaders[:, None] == leaders, 5.0, -3.0)
+
+    names = name_appearances(replace(evidence, voices=voices, main_blocks=blocks), judge, None)
+    assert len(set(names)) == expected

@@ -86,6 +86,8 @@ class Evidence:
 
     voices: Floats
     """From `voice_totals`."""
+    main_blocks: NDArray[np.intp]
+    """The number of each appearance's block among the main ones."""
     pairs: NDArray[np.intp]
     """(pairs, 2) An earlier and a later appearance, in the order of the later."""
     sums: Floats
@@ -106,7 +108,8 @@ class Evidence:
             sums[n], maxima[n] = pair_evidence(findings, appearances[first], appearances[second])
         has_places = any(appearance.place for appearance in appearances)
         fewest = max(1, median_low(found.at_once for found in findings))
-        return cls(voice_totals(appearances, space), pairs, sums, maxima, has_places, fewest)
+        main_blocks = np.array([appearance.block // 2 for appearance in appearances])
+        return cls(voice_totals(appearances, space), main_blocks, pairs, sums, maxima, has_places, fewest)
 
     def pairs_with(self, batch: slice) -> NDArray[np.intp]:
         """The numbers of the pairs that have one of these appearances in them."""

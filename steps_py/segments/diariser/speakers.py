@@ -12,14 +12,18 @@ from typing import Any
 import numpy as np
 
 from steps_py.segments.diariser.clusters import Clusters
+from steps_py.segments.diariser.company import keep_apart
 from steps_py.segments.diariser.evidence import Evidence, VoiceSpace
 from steps_py.segments.diariser.grid import Floats
 from steps_py.segments.diariser.settings import MAX_SPEAKERS
 
 LEAST_ODDS = -0.25
 """Merging stops when no pair has these log odds."""
-LEAST_SHARE = 0.01
-"""A cluster with less of all the weight is taken for a stray part of some speaker."""
+LEAST_SHARE, LEAST_SHARE_IF_LONG = 0.01, 0.02
+"""A cluster with less of all the weight is taken for a stray part of some speaker. Over several batches,
+strays find each other and add up."""
+APART_ODDS = 8.0
+"""Added for two clusters that `keep_apart`."""
 BATCH = 64
 """So many appearances, or about six minutes of a party, join the clusters at a time. Time is then linear."""
 MOST_CLUSTERS = 2 * MAX_SPEAKERS
@@ -86,9 +90,17 @@ def name_appearances(evidence: Evidence, judge: Judge, speakers: int | None) -> 
         clusters.set_apart(batch)
         _merge_down(clusters, judge, MOST_CLUSTERS, MOST_CLUSTERS)
     bounds = speakers or evidence.fewest_speakers, speakers or MAX_SPEAKERS
-    _merge_down(clusters, judge, *bounds, LEAST_SHARE)
+    if len(batches) == 1:
+        _merge_down(clusters, judge, *bounds, LEAST_SHARE)
+        return clusters.labels.tolist()
+
+    def judge_with_company(whole: Clusters) -> Floats:
+        return judge(whole) + np.float32(APART_ODDS) * keep_apart(whole)
+
+    _merge_down(clusters, judge_with_company, *bounds, LEAST_SHARE_IF_LONG)
     # Early batches were judged when little was known of the voices, so each is judged again against the rest.
-    for batch in batches if len(batches) > 1 else ():
+    for batch in batches:
         clusters.set_apart(batch)
         _merge_down(clusters, judge, *bounds, LEAST_SHARE)
+    _merge_down(clusters, judge_with_company, *bounds, LEAST_SHARE_IF_LONG)
     return clusters.labels.tolist()
