@@ -21,10 +21,10 @@ models:
     {kind: gmm, mix: matched_raw, retrains: gmm, aligner: gmm, frontends: [paper_degraded, paper_beamformit, paper_rnmf_nmf_mvdr]}
   gmm_beamformit:
     {kind: gmm, mix: matched_beamformit, retrains: gmm, aligner: gmm, frontends: [paper_beamformit]}
-  # Beyond the paper: the factored TDNN; a control for Table 4, with as little audio but no WPE; retraining on GSS.
+  # Beyond the paper: the factored TDNN, and a control for Table 4, with as little audio but no WPE.
   tdnnf: {kind: tdnnf, mix: baseline, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [worn, gss, paper_beamformit]}
   tdnn_living: {kind: tdnn, mix: raw_living, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [paper_wpe]}
-  tdnn_gss: {kind: tdnn, mix: gss, retrains: tdnn, aligner: gmm, frontends: [gss]}
+  gmm_gss: null
 
 mixes:
   # The paper's 61,349 worn and 38,651 array utterances, for each of the 79,980 that were transcribed.
@@ -36,7 +36,6 @@ mixes:
   # Its 100,000 array utterances.
   matched_raw: [{device: array, ratio: 1.25}]
   matched_beamformit: [{device: array, ratio: 1.25, frontend: paper_beamformit}]
-  gss: [{device: array, ratio: 0.6, frontend: gss}] # as large as in mini.yaml
 
 scoring:
   baseline: paper_beamformit
