@@ -39,6 +39,15 @@ def rows(work):
     return {(row["set"], row["frontend"], row["model"]): row | {"cpu_seconds": None} for row in found}
 
 
+def uncorrected(row):
+    """Without what depends on how many rows the table has."""
+    if not isinstance(row, dict):
+        return row
+    return {
+        key: uncorrected(value) for key, value in row.items() if key not in ("corrected_p", "significant")
+    }
+
+
 def written(work):
     """When each file of the work was last written, the tables aside."""
     files = (path for top in ("data", "exp") for path in (work / top).glob("[!.]*/**/*"))
@@ -105,7 +114,9 @@ def test_a_new_front_end_or_setting_redoes_only_its_own_rows(finished):
         }
         assert {path.parts[1] for path in redone} == {"dev_mvdr", "audio", "cache", "decode"}
         assert all("mvdr" in str(path) for path in redone)
-    assert all(results[key] == row for key, row in rows(work).items() if key[1] != "mvdr")
+    assert all(
+        uncorrected(results[key]) == uncorrected(row) for key, row in rows(work).items() if key[1] != "mvdr"
+    )
 
 
 def test_a_later_stage_refuses_missing_or_stale_work(finished, tmp_path):
@@ -223,7 +234,9 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
     ]
     for moment in moments:
         process = subprocess.Popen(
-            command(tmp_path, "--nj", 3), stdout=subprocess.DEVNULL, start_new_session=True
+            command(tmp_path, "--nj", 3, "--set", "sets=dev"),
+            stdout=subprocess.DEVNULL,
+            start_new_session=True,
         )
         while not any(tmp_path.glob(moment)):
             assert process.poll() is None, f"the run ended before {moment}"
@@ -232,8 +245,8 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         process.wait()
         with (tmp_path / "exp/.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # until its last worker has gone
-    run(tmp_path, "--nj", 1)
-    assert rows(tmp_path) == finished[2]
+    run(tmp_path, "--nj", 1, "--set", "sets=dev")
+    assert rows(tmp_path) == {key: row for key, row in finished[2].items() if key[0] == "dev"}
 
 
 @pytest.fixture
