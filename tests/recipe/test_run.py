@@ -234,9 +234,7 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
     ]
     for moment in moments:
         process = subprocess.Popen(
-            command(tmp_path, "--nj", 3, "--set", "sets=dev"),
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,
+            command(tmp_path, "--nj", 3), stdout=subprocess.DEVNULL, start_new_session=True
         )
         while not any(tmp_path.glob(moment)):
             assert process.poll() is None, f"the run ended before {moment}"
@@ -245,8 +243,8 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         process.wait()
         with (tmp_path / "exp/.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # until its last worker has gone
-    run(tmp_path, "--nj", 1, "--set", "sets=dev")
-    assert rows(tmp_path) == {key: row for key, row in finished[2].items() if key[0] == "dev"}
+    run(tmp_path, "--nj", 1)
+    assert rows(tmp_path) == finished[2]
 
 
 @pytest.fixture
