@@ -17,7 +17,7 @@ models:
     {kind: tdnn, mix: wpe_living, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [paper_wpe, paper_wpe_rnmf_beamformit]}
   tdnn_wpe_joined: # Table 4, had that audio joined the baseline mix
     {kind: tdnn, mix: wpe_joined, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [paper_wpe, paper_wpe_rnmf_beamformit]}
-  gmm_raw: # Table 5
+  gmm_raw: # Table 5. Its last two front ends test whether R-NMF still wins after training on arrays alone.
     {kind: gmm, mix: matched_raw, retrains: gmm, aligner: gmm, frontends: [paper_degraded, paper_beamformit, paper_rnmf_nmf_mvdr]}
   gmm_beamformit:
     {kind: gmm, mix: matched_beamformit, retrains: gmm, aligner: gmm, frontends: [paper_beamformit]}

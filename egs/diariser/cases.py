@@ -62,9 +62,8 @@ def joined(parts: Sequence[Examined]) -> Examined:
 
 
 def long_parts(examined: Mapping[str, Examined]) -> dict[int, list[Examined]]:
-    """The parts of each long party that has all of them, by the number of its cast."""
-    names = {n: [f"long{n}_{part}" for part in range(PARTS)] for n in range(len(CASTS))}
-    return {n: [examined[name] for name in own] for n, own in names.items() if set(own) <= set(examined)}
+    """The parts of each long party, by the number of its cast."""
+    return {n: [examined[f"long{n}_{part}"] for part in range(PARTS)] for n in range(len(CASTS))}
 
 
 def whole_cases(examined: Mapping[str, Examined]) -> list[Case]:

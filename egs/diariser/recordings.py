@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.diarisation.parties import Party, long_party, parties
+from benchmarks.diarisation.parties import Simulate, long_party, parties
 from egs.diariser.scenes import Scene, draw_scene
 from steps_py.core.audio import ArraySource, Samples, Source
 from steps_py.core.files import atomic
@@ -53,7 +53,7 @@ def _scene(data: Path, seed: int) -> Heard:
     return ArraySource(scene.mixture[:1] if seed % 7 == 2 else scene.mixture, RATE), truth
 
 
-def _party(simulate: Callable[[], Party]) -> Heard:
+def _party(simulate: Simulate) -> Heard:
     party = simulate()
     return party.array, [replace(turn, speaker=party.readers[turn.speaker]) for turn in party.transcript]
 

@@ -16,12 +16,16 @@ STRETCH_BLOCKS = 40
 LEAST_EXPECTED = 2.0
 """The weight of about 15 shared blocks. With less, their absence may be chance."""
 APART, TOGETHER = 0.6, 0.75
-"""Shares of the expected weight."""
+"""Below the first share of the expected weight two clusters seldom meet, and above the second they do."""
 LEAST_LIKENESS = 0.35
+"""The cosine between two voices that sound alike."""
 
 
-def keep_apart(clusters: Clusters) -> NDArray[np.bool_]:
-    """(C, C) Whether each two are such a pair. Where all take long turns, and so keep apart, none is."""
+def seem_split(clusters: Clusters) -> NDArray[np.bool_]:
+    """(C, C) Whether each two clusters seem to be one person who was split in this way.
+
+    Both must share blocks with somebody else: where all take long turns, seldom meeting says nothing.
+    """
     blocks = clusters.evidence.main_blocks
     heard = np.zeros((len(clusters), (blocks.max() // STRETCH_BLOCKS + 1) * STRETCH_BLOCKS))
     np.add.at(heard, (clusters.labels, blocks), clusters.evidence.voices[:, 0])

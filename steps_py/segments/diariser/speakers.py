@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from steps_py.segments.diariser.clusters import Clusters
-from steps_py.segments.diariser.company import keep_apart
+from steps_py.segments.diariser.company import seem_split
 from steps_py.segments.diariser.evidence import Evidence, VoiceSpace
 from steps_py.segments.diariser.grid import Floats
 from steps_py.segments.diariser.settings import MAX_SPEAKERS
@@ -22,8 +22,8 @@ LEAST_ODDS = -0.25
 LEAST_SHARE, LEAST_SHARE_IF_LONG = 0.01, 0.02
 """A cluster with less of all the weight is taken for a stray part of some speaker. Over several batches,
 strays find each other and add up."""
-APART_ODDS = 8.0
-"""Added for two clusters that `keep_apart`."""
+SPLIT_ODDS = 8.0
+"""Added to the log odds of two clusters that `seem_split`."""
 BATCH = 64
 """So many appearances, or about six minutes of a party, join the clusters at a time. Time is then linear."""
 MOST_CLUSTERS = 2 * MAX_SPEAKERS
@@ -95,7 +95,7 @@ def name_appearances(evidence: Evidence, judge: Judge, speakers: int | None) -> 
         return clusters.labels.tolist()
 
     def judge_with_company(whole: Clusters) -> Floats:
-        return judge(whole) + np.float32(APART_ODDS) * keep_apart(whole)
+        return judge(whole) + np.float32(SPLIT_ODDS) * seem_split(whole)
 
     _merge_down(clusters, judge_with_company, *bounds, LEAST_SHARE_IF_LONG)
     # Early batches were judged when little was known of the voices, so each is judged again against the rest.
