@@ -15,11 +15,13 @@ POSTERIOR_SCALE = 0.1
 SUBSAMPLE = 2
 PCA_UTTERANCES = 10000
 FRAMES_A_GAUSSIAN = 1400
+LEAST_COUNT = 100
+"""Kaldi updates only the Gaussians with this count, and fails if there are none."""
 
 
 def train_extractor(exp: ExpDir, data: Split, settings: IvectorSettings, seed: int) -> None:
     """A PCA of spliced frames, a diagonal background model, and the extractor, under Kaldi's names."""
-    sizes = {}
+    sizes, frames = {}, 0
     for job, items in data.jobs.items():
         pieces = sorted({item.piece for item in items})
         count = math.ceil(len(pieces) * settings.share)
@@ -28,6 +30,8 @@ def train_extractor(exp: ExpDir, data: Split, settings: IvectorSettings, seed: i
         exp.write(f"spk2utt.{job}", speaker_lines(subset))
         exp.write(f"keys.{job}", (item.key for item in subset))
         sizes[job] = len(subset)
+        frames += sum(data.frames[item.key] for item in subset)
+    least_count = min(LEAST_COUNT, math.floor(frames * POSTERIOR_SCALE / settings.gaussians))
     exp = replace(exp, sizes=sizes)
     exp.write("splice_opts", [SPLICE])
     exp.write("online_cmvn.conf", [])
@@ -74,7 +78,7 @@ def train_extractor(exp: ExpDir, data: Split, settings: IvectorSettings, seed: i
         exp.run(
             f"update{n}",
             f"""ivector-extractor-sum-accs {exp.every(f"acc{n}.JOB")} -
-            | ivector-extractor-est --num-threads=1 {n}.ie - {n + 1}.ie""",
+            | ivector-extractor-est --num-threads=1 --gaussian-min-count={least_count} {n}.ie - {n + 1}.ie""",
         )
         exp.remove(f"acc{n}.*", f"{n}.ie")
     exp.run("final", f"cp {settings.iterations}.ie final.ie")

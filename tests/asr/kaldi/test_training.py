@@ -160,6 +160,12 @@ def test_a_repeat_is_another_model_even_where_no_step_has_a_seed(world, gmm, tmp
     assert len({(folder / "final/final.mdl").read_bytes() for folder in folders}) == 2
 
 
+def test_an_extractor_with_too_many_gaussians_for_its_audio_still_trains(world, gmm, tmp_path):
+    settings = changed(world, tdnn={"ivector": {"gaussians": 128, "share": 0.1}})
+    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
+    assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
+
+
 def test_a_tdnn_can_learn_from_single_alignments_and_a_four_gram_denominator(world, gmm, tmp_path):
     settings = changed(world, tdnn={"lattice_beam": 0, "phone_lm_states": 10, "bottleneck": 0})
     folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
