@@ -42,3 +42,5 @@ kaldi:
     gmm: {beam: 11, lattice_beam: 3, max_active: 250}
     tdnn: {beam: 12, lattice_beam: 4, max_active: 600}
     lm_weights: [5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+scoring:
+  seed_spread: 3.6 # the most that a row's difference from the baseline moved, over five trainings of the default run
