@@ -20,7 +20,7 @@ lists=(requirements.txt)
 say() { echo "setup: $*" >&2; }
 die() { say "$@" && exit 1; }
 pip() { .venv/bin/python -m pip --disable-pip-version-check "$@"; }
-pip_install() { pip install -qq "$@" >&2; }
+pip_install() { pip install -qq --no-compile "$@" >&2; }
 is_installed() { [[ -x .venv/bin/python ]] && cmp -s "$1" "$state/${1##*/}"; }
 
 is_new_enough() {
@@ -82,7 +82,8 @@ from steps_py.cli.main import main
 
 raise SystemExit(main())
 LAUNCHER
-  .venv/bin/python -m compileall -q steps_py >&2 || true # only saves time, under PYTHONDONTWRITEBYTECODE
+  # pip would compile on one core. This only saves time, and some packages hold files that do not compile.
+  .venv/bin/python -W ignore -m compileall -qq -j0 steps_py .venv/lib >&2 || true
   chmod +x "$state/chime5"
   mv "$state/chime5" .venv/bin/chime5
 }

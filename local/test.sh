@@ -11,5 +11,9 @@ set -x
 .venv/bin/ruff format --check .
 .venv/bin/shellcheck --external-sources ./*.sh local/*.sh egs/*/*.sh .ci/run
 python -c 'from importlinter.cli import lint_imports_command as check; check()' --no-cache
-python -m mypy
+python -m mypy &
+types=$!
+# The workers fill the cores already, and threads that wait for a busy core spin.
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
+wait "$types"

@@ -12,7 +12,7 @@ from steps_py.recipe.workspace import Workspace
 from steps_py.scoring.wer import score, total
 from tests.recipe.stages import ROOT, run_stages
 
-MODEL = "openai/whisper-tiny"
+MODEL = "facebook/wav2vec2-base-960h"  # Whisper pads each utterance to 30 s, which is slow
 SETTINGS = ["simulation={train: {parties: 0}, dev: {seconds: 90}, eval: {parties: 0}}", "worn=false"]
 SETTINGS += [f"asr=hf:{MODEL}", "frontends=beamformit,gss", "scoring.baseline=beamformit"]
 
@@ -42,7 +42,7 @@ def test_segments_need_no_words_and_hypotheses_have_their_speakers_and_times(wor
     utterances = evaluation_set(run, "dev", "gss").utterances()
     assert not any(utterance.text for utterance in utterances)
 
-    folder = work / "exp/decode/hf_openai_whisper-tiny/dev_gss"
+    folder = work / "exp/decode/hf_facebook_wav2vec2-base-960h/dev_gss"
     heard = PretrainedRecogniser(MODEL).transcribe(utterances, folder, run.runner).transcript()
     assert [(s.speaker, s.time) for s in heard] == [(s.speaker, s.time) for s in given]
     assert total(score(session.transcript, heard, norm="english")).errors == rows(work)[1]["errors"]
