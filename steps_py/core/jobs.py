@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.util import find_spec
@@ -25,6 +25,11 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import write_text
 from steps_py.core.job_settings import JobSettings
 
+_places: AbstractContextManager[Any] = nullcontext()
+"""A running job holds one of these. They are limited only where several processes share a runner."""
+_tasks: Sequence[Callable[[], object]] = ()
+"""What `Runner.side_by_side` is running. Its processes inherit them, so they need not pickle."""
+
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -32,7 +37,8 @@ def all_cores() -> int:
 
 def _run_job[T, R](function: Callable[[T], R], item: T, label: str, log: Path | None) -> R:
     try:
-        return function(item)
+        with _places:
+            return function(item)
     except UserError:
         raise
     except Exception as error:
@@ -40,6 +46,10 @@ def _run_job[T, R](function: Callable[[T], R], item: T, label: str, log: Path | 
             raise
         write_text(log, traceback.format_exc())
         raise UserError(f"{label} failed: {error!r}; see {log}") from None
+
+
+def _run_task(index: int) -> None:
+    _tasks[index]()
 
 
 def progress_bar(**options: Any) -> tqdm:
@@ -71,8 +81,14 @@ def _start_worker(group: int, pipe: int, free_gpus: SimpleQueue[int]) -> None:
 
 
 def _run_in_processes[R](
-    jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], object], *, on_gpus: bool = False
+    jobs: Sequence[Callable[[], R]],
+    nj: int,
+    advance: Callable[[], object],
+    *,
+    on_gpus: bool = False,
+    let_finish: bool = True,
 ) -> list[R]:
+    """With `let_finish`, a failure waits for the jobs under way, so that they need not be redone."""
     fork = multiprocessing.get_context("fork")
     free_gpus = fork.SimpleQueue()
     for gpu in range(nj if on_gpus else 0):
@@ -84,8 +100,8 @@ def _run_in_processes[R](
             for future in as_completed(futures):
                 future.result()
                 advance()
-        except Exception:  # jobs under way may finish, and need not be redone; Ctrl-C waits for nothing
-            pool.shutdown(cancel_futures=True)
+        except Exception:  # Ctrl-C waits for nothing
+            pool.shutdown(wait=let_finish, cancel_futures=True)
             raise
         pool.shutdown()
     return [future.result() for future in futures]
@@ -133,6 +149,25 @@ class Runner:
         made = iter(self.map(call, [artefact.build for artefact in missing], label, logs))
         self.wait_for([path for artefact in missing for path in (artefact.path, artefact.receipt)])
         return [next(made) if facts is None else facts for facts in known]
+
+    def side_by_side(self, tasks: Sequence[Callable[[], object]]) -> None:
+        """Run independent tasks that each give this runner too few jobs at a time to fill it.
+
+        Between them they never have more than `nj` jobs running. One that fails stops the others.
+        """
+        global _places, _tasks
+        if self.nj == 1 or len(tasks) < 2 or not self.is_local:
+            for task in tasks:
+                task()
+            return
+        _places, _tasks = multiprocessing.get_context("fork").Semaphore(self.nj), tasks
+        starts = [partial(_run_task, index) for index in range(len(tasks))]
+        try:
+            _run_in_processes(starts, min(len(tasks), 2 * self.nj), tuple, let_finish=False)
+        except BrokenProcessPool:
+            raise UserError("a job was killed; if memory ran out, lower --nj") from None
+        finally:
+            _places, _tasks = nullcontext(), ()
 
     def wait_for(self, paths: Sequence[Path]) -> None:
         """Files that jobs wrote on other machines can take a while to show on this one."""

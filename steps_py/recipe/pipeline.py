@@ -99,20 +99,25 @@ class Pipeline:
 
         return replace(lang, make=make)
 
-    def _training(self, model: ModelSettings) -> Training:
+    def _whole_mix(self, model: ModelSettings) -> Training:
         run, data, lang = self.run, self.mixes[model.mix].utterances(), self.lang.folder
         aligner = open_model(self.models[model.aligner].folder) if model.aligner else None
         return Training(data, lang, run.recipe.kaldi, run.space.features, run.runner, aligner)
 
     def _declare_clean_up(self, model: ModelSettings, folder: Path) -> FolderArtefact:
-        return declare_clean_up(self._training(model), folder)
+        return declare_clean_up(self._whole_mix(model), folder)
+
+    def training(self, name: str) -> Training:
+        """What a model learns from, after any clean-up."""
+        model = self.run.models[name]
+        training = replace(self._whole_mix(model), repeat=split_repeat(name)[1])
+        if not model.clean_up:
+            return training
+        kept = cleaned(training.utterances, self.clean_ups[model.mix, model.aligner].folder)
+        return replace(training, utterances=kept)
 
     def _declare_model(self, model: ModelSettings, final: Path) -> FolderArtefact:
-        folder = final.parent
-        training = replace(self._training(model), repeat=split_repeat(folder.name)[1])
-        if model.clean_up:
-            kept = cleaned(training.utterances, self.clean_ups[model.mix, model.aligner].folder)
-            training = replace(training, utterances=kept)
+        folder, training = final.parent, self.training(final.parent.name)
         artefact = (
             declare_tdnn(training, folder, model.kind) if model.is_network else declare_gmm(training, folder)
         )

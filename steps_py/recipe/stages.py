@@ -12,6 +12,7 @@ from steps_py.core.files import gigabytes, is_file, lock
 from steps_py.frontend import cache
 from steps_py.recipe import plan
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
+from steps_py.recipe.networks import train_side_by_side
 from steps_py.recipe.pipeline import Pipeline, decode_folder
 from steps_py.recipe.target import STAGES, provide_all
 from steps_py.recipe.upgrade import upgrade_receipts
@@ -101,6 +102,7 @@ def make(stage: str, run: Experiment) -> None:
             if audio.stage == stage and not audio.target.is_reusable:
                 audio.enhance_shard(run.shard)
         return
+    train_side_by_side(pipeline, stage)
     provide_all([target for target in pipeline.targets if target.stage == stage], stage)
     if stage == "prepare":
         print(f"data dirs and lhotse manifests are in {run.space.data}")

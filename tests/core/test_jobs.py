@@ -83,3 +83,39 @@ def test_slurm_without_sbatch_is_refused(monkeypatch, tmp_path):
 def test_a_misspelt_setting_is_refused():
     with pytest.raises(UserError, match="did you mean 'partition'"):
         parse(JobSettings, {"partiton": "gpu"}, "jobs")
+
+
+def count_company(folder):
+    """Waits until two jobs run at once, which the jobs of one task never do, and then sees how many do."""
+    (mark := folder / f"running.{os.getpid()}").touch()
+    eventually(lambda: len(list(folder.glob("running.*"))) > 1 or (folder / "met").exists())
+    (folder / "met").touch()
+    time.sleep(0.1)
+    running = len(list(folder.glob("running.*")))
+    mark.unlink()
+    return running
+
+
+def test_tasks_side_by_side_share_the_runners_places(tmp_path):
+    runner = Runner(2)
+
+    def task(name):
+        (tmp_path / name).write_text(str(max(runner.map(count_company, [tmp_path])[0] for _ in range(2))))
+
+    runner.side_by_side([lambda name=name: task(name) for name in "abcd"])
+    assert max(int((tmp_path / name).read_text()) for name in "abcd") == 2
+
+
+def test_a_failing_task_stops_those_beside_it(tmp_path):
+    def endless():
+        (tmp_path / "new").write_text(str(os.getpid()))
+        (tmp_path / "new").rename(tmp_path / "pid")
+        time.sleep(1000)
+
+    def failing():
+        eventually((tmp_path / "pid").exists)
+        raise UserError("no examples")
+
+    with pytest.raises(UserError, match="no examples"):
+        Runner(2).side_by_side([endless, failing])
+    eventually(lambda: not is_running((tmp_path / "pid").read_text()))
