@@ -4,7 +4,6 @@ kaldi: null # back to the full-size defaults
 simulation: null
 
 models:
-  tdnn_living: null
   gmm_raw: {aligner: null}
   gmm_beamformit: {aligner: null}
 

@@ -23,16 +23,17 @@ kaldi:
     minibatch: 32
     ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
   tdnnf:
-    strides: [1, 1, 0, 3, 3, 3]
-    dim: 320
-    bottleneck: 48
-    prefinal: 96
-    l2: 0.02
+    strides: [1, 1, 3, 3, 3]
+    dim: 256
+    bottleneck: 64
+    prefinal: 128
+    l2: 0.03
+    dropout: 0
     leaves: 300
     lattice_beam: 0
     phone_lm_states: 0
     epochs: 2
-    learning_rate: [0.004, 0.0004]
+    learning_rate: [0.003, 0.00015]
     jobs: [1, 2]
     frames_per_job: 250000
     minibatch: 32

@@ -21,9 +21,8 @@ models:
     {kind: gmm, mix: matched_raw, retrains: gmm, aligner: gmm, frontends: [paper_degraded, paper_beamformit, paper_rnmf_nmf_mvdr]}
   gmm_beamformit:
     {kind: gmm, mix: matched_beamformit, retrains: gmm, aligner: gmm, frontends: [paper_beamformit]}
-  # Beyond the paper: the factored TDNN, and a control for Table 4, with as little audio but no WPE.
+  # Beyond the paper: the factored TDNN.
   tdnnf: {kind: tdnnf, mix: baseline, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [worn, gss, paper_beamformit]}
-  tdnn_living: {kind: tdnn, mix: raw_living, retrains: tdnn, aligner: gmm, clean_up: true, frontends: [paper_wpe]}
   gmm_gss: null
 
 mixes:
@@ -32,7 +31,6 @@ mixes:
   # Its last hour of U06 is 40% of a party. A built-in party also ends in the living room.
   wpe_living: [&wpe {device: array, arrays: [U06], start: 60%, frontend: paper_wpe}]
   wpe_joined: [*worn, *array, *wpe]
-  raw_living: [{device: array, arrays: [U06], start: 60%, ratio: 0.4}]
   # Its 100,000 array utterances.
   matched_raw: [{device: array, ratio: 1.25}]
   matched_beamformit: [{device: array, ratio: 1.25, frontend: paper_beamformit}]
