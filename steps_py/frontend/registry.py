@@ -20,6 +20,7 @@ BUILT_IN = {
     "rnmf_nmf": "nmf_family.rnmf:RnmfNmf",
     "cnmf": "nmf_family.cnmf:Cnmf",
     "gss": "gss:Gss",
+    "neural": "neural:Neural",
 }
 
 

@@ -9,7 +9,8 @@ from steps_py.frontend.registry import BUILT_IN
 from tests.sounds import room
 
 RATE = 16000
-each_step = pytest.mark.parametrize("step", list(BUILT_IN))
+STEPS = [step for step in BUILT_IN if step != "neural"]  # that one does what its model does
+each_step = pytest.mark.parametrize("step", STEPS)
 
 
 def enhance(step, samples, rate=RATE, settings=None):
@@ -103,7 +104,7 @@ def test_the_api_refuses_what_it_could_misread(samples, cause):
         api.enhance(samples, RATE, "wpe")
 
 
-@pytest.mark.parametrize("step", list(BUILT_IN)[1:])
+@pytest.mark.parametrize("step", STEPS[1:])
 @pytest.mark.parametrize("offsets", [[0.2] * 4, [0.05, 0, -0.03, 0.01]])
 def test_a_dc_offset_leaves_the_sound_as_it_was(step, offsets):
     def sound(samples):

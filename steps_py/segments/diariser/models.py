@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from steps_py.core.errors import UserError
+from steps_py.core.onnx import open_onnx
 from steps_py.segments.diariser.settings import DiarisationSettings
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -39,14 +39,4 @@ def _fetch(model: str, file: str) -> Path:
         raise UserError(f"{model}: cannot download {file} ({str(error).splitlines()[0]})") from None
 
 
-@cache
-def load_onnx(path: Path) -> Any:
-    """A session on one thread: parallelism comes from jobs."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no narrower class
-        raise UserError(f"{path}: not readable as an ONNX model ({error})") from None
+load_onnx = cache(open_onnx)
