@@ -16,7 +16,9 @@ Usage: ./run.sh [OPTIONS]
   --channels 1,3-6           The microphones to use of each array, counted from 1. Default: all.
   --run-pipes                Run the commands that the corpus's wav.scp gives in place of files.
   --workdir DIR              Where data/ and exp/ go. Default: here.
-  --frontends A,B+C          The front ends to compare; `chime5 steps` lists them.
+  --frontends A,B+C          The front ends to compare; `chime5 steps` lists them. files:DIR is
+                             audio that was enhanced elsewhere.
+  --sweep NAME=A,B,C         A row for each value, as in wpe.taps=5,10,20. Several make a grid.
   --segments SOURCE          Who speaks when in the test sets: reference (the default), auto for the
                              diariser, or FILE.rttm. The last two are scored by tcpWER, cpWER and DER.
   --uem FILE                 Score only these regions of the test sets.
@@ -56,6 +58,9 @@ due() {
 
 last_stage=$(stage_number score)
 stage=0 stop_stage=$last_stage workdir=. shard='' options=()
+for word in "$@"; do # for the record of the run
+  options+=("--typed=$word")
+done
 while (($#)); do
   case $1 in
   -h | --help) usage && exit 0 ;;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: local/test.sh [PYTEST OPTION]...
-# Lint, imports, types and tests. It installs no system package: tests that need Chromium, ffmpeg or Slurm may skip.
+# Lint, imports, types and tests. It installs no system package: tests that need Chromium, ffmpeg, SCTK or Slurm may skip.
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "$0")/.."
 local/setup.sh hf meeting test

@@ -16,6 +16,7 @@ from steps_py.corpus.read import read_corpus
 from steps_py.scoring.normalisers import training_text
 from steps_py.simulate.build import declare_corpus
 from steps_py.simulate.settings import SimulationSettings
+from tests.networks import save_onnx
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
@@ -59,6 +60,7 @@ def desk(corpus, tmp_path):
         for who, start, end, _ in turns
     )
     (tmp_path / "meeting.rttm").write_text("".join(lines))
+    save_onnx(tmp_path / "enhancer.onnx", 0.5)
     return tmp_path
 
 
@@ -69,13 +71,15 @@ def with_a_small_recogniser(code):
     return code.replace("transcribe(samples, rate, turns", f"transcribe(samples, rate, turns, asr='{tiny}'")
 
 
-@pytest.mark.parametrize("page", ["own-data", "transcribe", "adding-a-step", "configuration", "real-corpus"])
+@pytest.mark.parametrize(
+    "page", ["own-data", "transcribe", "adding-a-step", "configuration", "real-corpus", "comparing"]
+)
 def test_examples_run(page, desk):
     environment = os.environ | {"CHECKOUT": str(ROOT), "PATH": f"{ROOT}/.venv/bin:{os.environ['PATH']}"}
     ran = 0
     for language, title, code in BLOCK.findall((ROOT / "docs" / f"{page}.md").read_text()):
         if title:
-            (desk / title).write_text(code)
+            (desk / title).write_text(with_a_small_recogniser(code))
         elif language in ("sh", "python"):
             program = ["bash", "-e"] if language == "sh" else [sys.executable]
             small = with_a_small_recogniser(code)

@@ -144,7 +144,7 @@ def test_the_wheel_carries_the_recipe(tmp_path):
     share = site / "steps_py/share"
     wanted = [*ROOT.glob("conf/*"), *ROOT.glob("local/*.sh"), ROOT / "egs/chime5/published.yaml"]
     assert all((share / path.relative_to(ROOT)).is_file() for path in wanted)
-    assert (site / "steps_py/report/page.html").is_file()
+    assert (site / "steps_py/report/templates/page.html").is_file()
 
     command = [tmp_path / "env/bin/chime5", "run", "--stage=8", "--frontends=raw"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

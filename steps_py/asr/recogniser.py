@@ -16,6 +16,10 @@ HYPOTHESES = "hypotheses.json"
 
 class Recogniser(Protocol):
     @property
+    def key(self) -> str:
+        """Stands for the model."""
+
+    @property
     def weights(self) -> Sequence[Weights | None]:
         """The choices that can be tuned on dev. With nothing to tune, there is the one choice None."""
 

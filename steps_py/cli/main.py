@@ -7,7 +7,21 @@ import sys
 
 import click
 
-from steps_py.cli import bases, cache, diarise, enhance, measure, reverb, run, score, stage, steps, transcribe
+from steps_py.cli import (
+    bases,
+    cache,
+    compare,
+    diarise,
+    enhance,
+    measure,
+    reverb,
+    run,
+    runs,
+    score,
+    stage,
+    steps,
+    transcribe,
+)
 from steps_py.core.errors import UserError
 
 
@@ -16,7 +30,21 @@ def group() -> None:
     """Find out which far-field speech front end lowers word error rate."""
 
 
-for _module in (run, enhance, diarise, transcribe, steps, score, measure, bases, reverb, cache, stage):
+for _module in (
+    run,
+    runs,
+    compare,
+    enhance,
+    diarise,
+    transcribe,
+    steps,
+    score,
+    measure,
+    bases,
+    reverb,
+    cache,
+    stage,
+):
     group.add_command(_module.command)
 
 

@@ -14,5 +14,5 @@ def command(arguments: tuple[str, ...]) -> None:
     from steps_py.core.config import packaged
 
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    environment = os.environ | {"CHIME5_PYTHON": sys.executable, "PATH": path}
+    environment = os.environ | {"CHIME5_PYTHON": sys.executable, "CHIME5_COMMAND": "chime5 run", "PATH": path}
     os.execvpe("bash", ["bash", str(packaged("run.sh")), *arguments], environment)

@@ -1,6 +1,8 @@
 """`chime5 stage`, which run.sh calls for each part of each stage."""
 
 import logging
+import os
+import shlex
 import sys
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,8 @@ from steps_py.cli import options
 @click.option("--segments", metavar="reference|auto|FILE.rttm")
 @click.option("--uem", type=options.PATH, metavar="FILE")
 @options.settings
+@click.option("--sweep", multiple=True, metavar="NAME=A,B,C")
+@click.option("--typed", multiple=True, help="Each word that run.sh was given.")
 @click.option("--asr", metavar="kaldi|hf:MODEL")
 @click.option("--language", metavar="CODE")
 @click.option("--norm", metavar="kaldi|english|basic")
@@ -30,6 +34,7 @@ from steps_py.cli import options
 @options.nj
 def command(name: str, config: Path | None, workdir: Path, settings: tuple[str, ...], **given: Any) -> None:
     """Do one part of the recipe."""
+    from steps_py.core.config import value_lists
     from steps_py.core.errors import unknown
     from steps_py.recipe.experiment import Experiment
     from steps_py.recipe.settings import unused_settings
@@ -39,10 +44,14 @@ def command(name: str, config: Path | None, workdir: Path, settings: tuple[str, 
     if name not in ACTIONS:
         raise unknown("part of the recipe", name, ACTIONS)
     stop_stage, norm, shard, nj = map(given.pop, ("stop_stage", "norm", "shard", "nj"))
+    typed = f"{os.environ.get('CHIME5_COMMAND', './run.sh')} {shlex.join(given.pop('typed'))}".strip()
+    given["sweep"] = value_lists(given["sweep"]) or None
     chosen = {key: value for key, value in given.items() if value is not None}
     chosen |= {"scoring": {"norm": norm}} if norm else {}
     space = Workspace(workdir.absolute())
-    load = partial(Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage)
+    load = partial(
+        Experiment.load, config, settings, chosen, space, nj, shard, stop_stage=stop_stage, command=typed
+    )
     if name == "corpus":
         fetch(load(read=False))
     run = load(read=name not in BEFORE_THE_CORPUS)

@@ -97,6 +97,19 @@ def assignments(lines: Iterable[str]) -> dict[str, Any]:
     return values
 
 
+def value_lists(lines: Iterable[str]) -> dict[str, list[Any]]:
+    """`--sweep a.b=1,2` options, by name."""
+    lists: dict[str, list[Any]] = {}
+    for line in lines:
+        name, _, text = map(str.strip, line.partition("="))
+        if not (name and text):
+            raise UserError(f"--sweep {line}: expected NAME=A,B,C, such as wpe.taps=5,10,20")
+        if name in lists:
+            raise UserError(f"--sweep {name} is given twice; list all its values in one")
+        lists[name] = _load(f"[{text}]", f"--sweep {name}")
+    return lists
+
+
 def packaged(name: str) -> Path:
     """`run.sh`, `conf/...` or `local/...`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]

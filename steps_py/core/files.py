@@ -1,8 +1,10 @@
 """Text input, and output that never leaves half a file."""
 
 import fcntl
+import filecmp
 import logging
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -51,14 +53,30 @@ def is_file(text: str | Path) -> bool:
     return os.path.isfile(text)  # noqa: PTH113
 
 
+def file_label(name: str) -> str:
+    """A front end's or a model's name as part of a file's. One that has to be changed stays distinct."""
+    label = re.sub(r"[^\w.+@=-]+", "_", name, flags=re.ASCII)
+    return name if label == name and len(name) <= 120 else f"{label[-100:].lstrip('._-')}-{digest(name)[:6]}"
+
+
 def gigabytes(size: float) -> str:
     return f"{size / 1e9:.2f} GB"
 
 
-def write_results(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write these files. If that would change any, the earlier ones are first copied to `results/TIME`."""
+def write_results(folder: Path, files: Mapping[str, bytes], copies: Path | None = None) -> None:
+    """Write these files. If that would lose any, the earlier ones are first copied to `results/TIME`.
+
+    A file is not lost if the folder `copies` has the same.
+    """
+
+    def would_be_lost(path: Path) -> bool:
+        is_copied = (
+            copies and (copy := copies / path.name).exists() and filecmp.cmp(path, copy, shallow=False)
+        )
+        return not is_copied and path.read_bytes() != files[path.name]
+
     earlier = [path for name in files if (path := folder / name).exists()]
-    if any(path.read_bytes() != files[path.name] for path in earlier):
+    if any(map(would_be_lost, earlier)):
         written = datetime.fromtimestamp(earlier[0].stat().st_mtime)
         kept = folder / "results" / f"{written:%Y-%m-%d_%H%M%S}_{digest(*map(hash_file, earlier))[:8]}"
         kept.mkdir(parents=True, exist_ok=True)

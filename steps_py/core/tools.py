@@ -132,3 +132,10 @@ async def _download(spec: str, prefix: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(_download(sys.argv[1], Path(sys.argv[2])))
+
+
+def version(name: str) -> str:
+    """The conda-forge package, or where the user's own copy is, since its programs state no version."""
+    if not is_users(name):
+        return TOOLS[name].spec.removeprefix(f"{name} ==")
+    return f"at {shutil.which(TOOLS[name].programs[0], path=_search_path(name, _find(name) or []))}"

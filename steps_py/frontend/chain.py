@@ -5,16 +5,18 @@ import pickle
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
-from steps_py.core.config import Settings, merge, packaged, parse, read_yaml
+from steps_py.core.config import Settings, assignments, merge, packaged, parse, read_yaml
 from steps_py.core.errors import UserError, unknown
 from steps_py.core.keys import content, digest
 from steps_py.frontend.registry import BUILT_IN, step_class
 from steps_py.frontend.step import Separator, Step
+from steps_py.frontend.variants import split_variant
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +87,8 @@ class Chain:
 class Catalogue:
     """The steps and presets that a chain may name.
 
-    `forced` settings, from the command line, outrank a preset's, which outrank the `configured` ones.
+    A variant's settings outrank the `forced` ones of the command line. Those outrank a preset's, which
+    outrank the `configured` ones.
     """
 
     origins: Mapping[str, str]
@@ -95,7 +98,12 @@ class Catalogue:
 
     def chain(self, text: str) -> Chain:
         name = "+".join(word.strip() for word in text.split("+"))
-        links = [self.link(step, values) for step, values in self._expand(name, ()) if step != "raw"]
+        plain, changes = split_variant(name)
+        steps, own = self._expand(plain, ()), assignments(changes)
+        for stray in own.keys() - dict(steps):
+            raise unknown(f"step in {name}:", stray, dict(steps))
+        links = [self.link(step, values, own.get(step)) for step, values in steps]
+        links = [link for link in links if link.name != "raw"]
         mono_after = None
         for link in links:
             if link.step.beamformer and mono_after:
@@ -103,6 +111,10 @@ class Catalogue:
             if link.step.beamformer:
                 mono_after = link.name
         return Chain(name, tuple(links))
+
+    def steps_of(self, text: str) -> list[str]:
+        """The names of a chain's steps, whether or not they have all the settings that they need."""
+        return [step for step, _ in self._expand(split_variant(text)[0], ())]
 
     def warn_of_unused(self, chains: Iterable[Chain]) -> None:
         used = {link.name for chain in chains for link in chain.links}
@@ -127,9 +139,10 @@ class Catalogue:
                 raise unknown("step or preset", word, [*self.origins, *self.presets])
         return steps
 
-    def link(self, name: str, preset: Mapping[str, Any]) -> Link:
-        values = merge(merge(self.configured.get(name, {}), preset), self.forced.get(name, {}))
-        return Link.of(name, parse(step_class(self.origins[name]), values, name), self.origins[name])
+    def link(self, name: str, preset: Mapping[str, Any], own: Mapping[str, Any] | None = None) -> Link:
+        layers = self.configured.get(name, {}), preset, self.forced.get(name, {}), own or {}
+        step = parse(step_class(self.origins[name]), reduce(merge, layers), name)
+        return Link.of(name, step, self.origins[name])
 
 
 class FrontendOptions(Settings):
@@ -164,12 +177,13 @@ def split_options[Options: FrontendOptions](
         for layer in (configured, forced)
     )
     shipped = {n: parse(Preset, v, n) for n, v in read_yaml(packaged("conf/frontends.yaml")).items()}
-    taken = {"worn", *BUILT_IN, *shipped}
+    taken = {"worn", *BUILT_IN, *shipped} - {"neural"}  # a config of format 1 was free to use that name
     for name in (*plugins, *options.presets):
         if name in taken or not re.fullmatch(NAME, name):
             raise UserError(f"'{name}' cannot name a step or preset: use a new name of letters, digits, _, -")
         taken.add(name)
-    origins = BUILT_IN | {name: str(Path(origin).absolute()) for name, origin in plugins.items()}
+    origins = {name: origin for name, origin in BUILT_IN.items() if name not in options.presets}
+    origins |= {name: str(Path(origin).absolute()) for name, origin in plugins.items()}
     catalogue = Catalogue(origins, shipped | options.presets, low, high)
     for name in (*low, *high):  # settings are checked even if no chain uses their step
         catalogue.link(name, {})

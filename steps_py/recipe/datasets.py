@@ -10,14 +10,20 @@ import numpy as np
 from steps_py.asr.kaldi.datadir import write_tables
 from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.errors import unknown
+from steps_py.core.files import file_label
 from steps_py.core.keys import digest
 from steps_py.core.utterances import Utterance
 from steps_py.corpus.cuts import Cut, array_cuts, reference_cuts, worn_cuts
+from steps_py.corpus.manifests import write_utterance_manifests
 from steps_py.corpus.model import Session
+from steps_py.recipe.audio_set import AudioSet
 from steps_py.recipe.enhanced import EnhancedSet
-from steps_py.recipe.experiment import WORN, Experiment
+from steps_py.recipe.experiment import Experiment
+from steps_py.recipe.frontends import supplied_folder
 from steps_py.recipe.settings import MixPart, Moment
+from steps_py.recipe.supplied import SuppliedSet
 from steps_py.recipe.target import Target
+from steps_py.scoring.results import WORN
 
 DATA_DIR_VERSION = 1
 Picks = Callable[[], list[tuple[Cut, int]]]
@@ -32,13 +38,13 @@ class DataSet:
     stage: str
     name: str
     set: str
-    parts: Sequence[tuple[Picks, EnhancedSet | None]]
+    parts: Sequence[tuple[Picks, AudioSet | None]]
     """Each is used as it was recorded, or through a front end."""
     settings: object = None
     """The settings that decide what is picked."""
 
     @property
-    def audio(self) -> list[EnhancedSet]:
+    def audio(self) -> list[AudioSet]:
         return [audio for _, audio in self.parts if audio]
 
     @property
@@ -65,13 +71,22 @@ class DataSet:
 
     @property
     def data_dir(self) -> Target:
-        """No later stage reads the data dir. It holds absolute paths, so it is rewritten after a move."""
-        folder = self.run.space.data / self.name
+        return self._listing(self.run.space.data / self.name, self._write)
+
+    @property
+    def manifests(self) -> Target:
+        def write(folder: Path) -> None:
+            write_utterance_manifests(self.utterances(), folder)
+
+        return self._listing(self.run.space.enhanced_manifests / self.name, write)
+
+    def _listing(self, folder: Path, write: Callable[[Path], None]) -> Target:
+        """No later stage reads it. It holds absolute paths, so it is rewritten after a move."""
 
         def declare() -> FolderArtefact:
             audio = [(target.path, target.artefact.key) for target in self.inputs]
             key = digest(DATA_DIR_VERSION, self.run.listing_key(self.set), self.settings, audio)
-            return FolderArtefact(folder, partial(self._write, folder), key, keep=False)
+            return FolderArtefact(folder, partial(write, folder), key, keep=False)
 
         return Target(self.stage, folder, declare, self.inputs)
 
@@ -94,18 +109,31 @@ def _test_cuts(run: Experiment, set_name: str, worn: bool) -> list[tuple[Cut, in
     return [(cut, 0) for session in run.sessions(set_name) for cut in reference_cuts(session)]
 
 
+def _through(
+    frontend: str,
+    run: Experiment,
+    stage: str,
+    name: str,
+    set_name: str,
+    picks: Picks,
+    inputs: Sequence[Target] = (),
+) -> AudioSet:
+    if folder := supplied_folder(frontend):
+        return SuppliedSet(run, stage, name, set_name, picks, inputs, folder)
+    return EnhancedSet(run, stage, name, set_name, picks, inputs, run.catalogue.chain(frontend))
+
+
 def evaluation_set(run: Experiment, set_name: str, frontend: str) -> DataSet:
     """Every segment, on its talker's own microphone or on its reference array.
 
     Only the reference says who wears which microphone, so the worn ones always have its segments.
     """
-    name, stage = f"{set_name}_{frontend}", "prepare" if frontend in (WORN, "raw") else "enhance"
+    name, stage = f"{set_name}_{file_label(frontend)}", "prepare" if frontend in (WORN, "raw") else "enhance"
     inputs = []
     if frontend != WORN and (source := run.segment_sources.get(set_name)):
         name, inputs = f"{name}_{source.kind}", source.targets
     picks = partial(_test_cuts, run, set_name, frontend == WORN)
-    chain = run.catalogue.chain(frontend) if frontend != WORN else None
-    audio = EnhancedSet(run, stage, name, chain, set_name, picks, inputs) if chain else None
+    audio = _through(frontend, run, stage, name, set_name, picks, inputs) if frontend != WORN else None
     return DataSet(run, stage, name, set_name, [(picks, audio)])
 
 
@@ -145,11 +173,20 @@ def draw(part: MixPart, sessions: Sequence[Session], every_channel: bool, seed: 
 def training_mix(run: Experiment, stage: str, name: str) -> DataSet:
     mix, seed, parts = run.recipe.mixes[name], run.recipe.kaldi.seed, []
     for n, part in enumerate(mix, 1):
-        chain = run.catalogue.chain(part.frontend)
-        picks = cache(partial(draw, part, run.corpus.sets.get("train", []), not chain.links, seed))
-        audio = EnhancedSet(run, stage, f"train_{name}.{n}", chain, "train", picks)
-        parts.append((picks, audio if chain.links else None))
+        is_raw = not (supplied_folder(part.frontend) or run.catalogue.chain(part.frontend).links)
+        picks = cache(partial(draw, part, run.corpus.sets.get("train", []), is_raw, seed))
+        audio = None if is_raw else _through(part.frontend, run, stage, f"train_{name}.{n}", "train", picks)
+        parts.append((picks, audio))
     return DataSet(run, stage, f"train_mix_{name}", "train", parts, (mix, seed))
+
+
+def enhanced_training_set(run: Experiment, frontend: str) -> DataSet:
+    """Every training utterance on each of `train_arrays`, for other toolkits to train on."""
+    name, part = f"train_{file_label(frontend)}", MixPart(device="array", arrays=run.recipe.train_arrays)
+    picks = cache(partial(draw, part, run.corpus.sets.get("train", []), False, 0))
+    return DataSet(
+        run, "enhance", name, "train", [(picks, _through(frontend, run, "enhance", name, "train", picks))]
+    )
 
 
 def training_devices(run: Experiment) -> Iterator[DataSet]:

@@ -11,10 +11,10 @@ from steps_py.core.files import write_text
 from steps_py.core.jobs import Runner
 from steps_py.core.keys import content, digest
 from steps_py.core.segment import Segment
-from steps_py.recipe.transcription.formats import to_rttm
 from steps_py.segments import diariser
 from steps_py.segments.diariser.settings import DiarisationSettings
 from steps_py.segments.transcripts import read_json
+from steps_py.segments.writers import in_session, to_rttm
 
 SEGMENTS = "segments.json"
 
@@ -42,7 +42,7 @@ def declare_diarisation(
     def make() -> None:
         print(f"diarising {folder.name} from {', '.join(arrays)}", flush=True)
         segments = [with_array(segment) for segment in diariser.diarise(arrays, settings, runner)]
-        write_text(folder / "speakers.rttm", to_rttm(segments, f"{session}_{first}"))
+        write_text(folder / "speakers.rttm", to_rttm(in_session(segments, f"{session}_{first}")))
         write_text(folder / SEGMENTS, json.dumps([asdict(segment) for segment in segments], default=float))
 
     key = digest(diariser.VERSION, _settings_key(settings), [(name, a.key) for name, a in arrays.items()])

@@ -1,34 +1,26 @@
-"""Cuts of a corpus through one front end, as files that Kaldi can read."""
+"""Cuts of a corpus through one chain."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from operator import call
-from pathlib import Path
 
 import soundfile
 
 from steps_py.asr.kaldi.datadir import is_kaldi_wav
 from steps_py.core.artefacts import Facts, FolderArtefact
-from steps_py.core.audio import Recording, Source, Span
+from steps_py.core.audio import Recording
 from steps_py.core.keys import digest
-from steps_py.core.utterances import RATE, Utterance
 from steps_py.corpus.cuts import Cut
 from steps_py.frontend.chain import Chain
 from steps_py.frontend.engine import Engine, Request, Result
-from steps_py.frontend.export import export_sparse, whole_seconds
-from steps_py.recipe.experiment import Experiment
-from steps_py.recipe.target import Target
+from steps_py.frontend.export import whole_seconds
+from steps_py.recipe.audio_set import AudioSet, export_signals
 from steps_py.segments.guide import to_guide
 
 ArrayName = tuple[str, str]
 """A session and one of its arrays."""
-
-
-def _export(signals: dict[Path, Source], spans: Sequence[Span] | None) -> None:
-    for path, signal in signals.items():
-        export_sparse(signal, spans or [Span(0, signal.length)], path, RATE)
 
 
 def _kaldi_can_read(audio: Recording) -> bool:
@@ -38,26 +30,12 @@ def _kaldi_can_read(audio: Recording) -> bool:
 
 
 @dataclass(frozen=True)
-class EnhancedSet:
-    """`exp/audio/NAME`: a file for each utterance after a separator, and otherwise one for each array."""
-
-    run: Experiment
-    stage: str
-    name: str
+class EnhancedSet(AudioSet):
     chain: Chain
-    set_name: str
-    picks: Callable[[], list[tuple[Cut, int]]]
-    """Gives the cuts, which are on arrays. A chain takes all their channels, whichever is picked."""
-    inputs: Sequence[Target] = ()
-    """What `picks` needs."""
 
-    @cached_property
-    def target(self) -> Target:
-        return Target(self.stage, self.run.space.exp / "audio" / self.name, self._declare, self.inputs)
-
-    @cached_property
-    def cuts(self) -> list[Cut]:
-        return [cut for cut, _ in self.picks() if cut.span.size]
+    @property
+    def is_by_utterance(self) -> bool:
+        return self.chain.separates
 
     @cached_property
     def _by_array(self) -> dict[ArrayName, list[Cut]]:
@@ -82,21 +60,7 @@ class EnhancedSet:
         return requests
 
     def _file(self, cut: Cut) -> str | None:
-        """Relative to the folder."""
-        session = cut.segment.session
-        if (session, cut.device) not in self.requests:
-            return None
-        return f"{session}/{cut.enhanced_id}.wav" if self.chain.separates else f"{session}_{cut.device}.wav"
-
-    @cached_property
-    def files(self) -> set[str]:
-        return set(filter(None, map(self._file, self.cuts)))
-
-    def utterances(self) -> list[Utterance]:
-        """One for each of `cuts`."""
-        folder, to_utterance = self.target.folder, Cut.separated if self.chain.separates else Cut.enhanced
-        paths = (folder / name if (name := self._file(cut)) else cut.audio.paths[0] for cut in self.cuts)
-        return list(map(to_utterance, self.cuts, paths, strict=True))
+        return super()._file(cut) if (cut.segment.session, cut.device) in self.requests else None
 
     def _declare(self) -> FolderArtefact:
         heard = [(cut.enhanced_id, cut.span) for cut in self.cuts]
@@ -108,7 +72,7 @@ class EnhancedSet:
     def _enhance(self, requests: Iterable[Request]) -> Result:
         if self.chain.links:
             print(f"enhancing {self.name}", flush=True)
-        run, logs = self.run, self.run.space.exp / "log" / self.name
+        run, logs = self.run, self.logs
         with Engine(run.runner, run.recipe.device, run.space.cache, logs).run(self.chain, requests) as result:
             return result  # it stays readable, since the cache is not a temporary one
 
@@ -119,8 +83,8 @@ class EnhancedSet:
             for cut in self._by_array[array]:
                 output = outputs[cut.segment.id if self.chain.separates else cut.device]
                 signals[self.target.path / str(self._file(cut))] = output
-            exports.append(partial(_export, signals, request.spans))
-        self.run.runner.local.map(call, exports, "writing audio", self.run.space.exp / "log" / self.name)
+            exports.append(partial(export_signals, signals, request.spans))
+        self.run.runner.local.map(call, exports, "writing audio", self.logs)
         return {"cpu_seconds": result.cpu_seconds}
 
     def enhance_shard(self, shard: slice) -> None:

@@ -14,18 +14,21 @@ from steps_py.corpus.imports import Imports
 from steps_py.corpus.model import SETS, Corpus, Session
 from steps_py.corpus.read import keep_channels, read_corpus
 from steps_py.frontend.chain import NAME, Catalogue
+from steps_py.frontend.variants import is_among
+from steps_py.recipe.frontends import with_variants
 from steps_py.recipe.scored_regions import corpus_regions, given_regions
 from steps_py.recipe.segment_source import Diarised, FromRttm, SegmentSource
 from steps_py.recipe.settings import ModelSettings, Recipe, load_recipe
 from steps_py.recipe.target import STAGES, Target
 from steps_py.recipe.workspace import Workspace
+from steps_py.report.frontends import SweepPoint
 from steps_py.scoring.regions import Regions
+from steps_py.scoring.results import WORN
 from steps_py.simulate.build import declare_corpus
 
 if TYPE_CHECKING:
     from steps_py.corpus.open_corpora.catalogue import NamedCorpus
 
-WORN = "worn"
 WITHOUT_TRAINING = "use --asr hf:MODEL, or --stop-stage 2"
 FULL_SIZE_HOURS = 5
 _SEED = ".seed"
@@ -63,6 +66,8 @@ class Experiment:
     runner: Runner
     shard: slice | None
     stop_stage: int
+    command: str = ""
+    """As the user typed it."""
     is_estimate: bool = False
     """For planning the disk alone: the transcript's segments stand in for those yet to be found."""
 
@@ -77,6 +82,7 @@ class Experiment:
         shard: slice | None,
         *,
         stop_stage: int = STAGES["score"],
+        command: str = "",
         read: bool = True,
     ) -> Experiment:
         """A corpus with over `FULL_SIZE_HOURS` of training speech gets Kaldi's model sizes by default.
@@ -85,7 +91,7 @@ class Experiment:
         """
         remember_contents_in(space.exp / ".hashes")
         recipe, catalogue = load_recipe(config, lines, options)
-        run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage)
+        run = cls(recipe, catalogue, space, recipe.runner(nj), shard, stop_stage, command)
         sessions = run.corpus.sets.get("train", []) if read and recipe.corpus else []
         if sum(s.end - s.start for session in sessions for s in session.transcript) > 3600 * FULL_SIZE_HOURS:
             recipe, catalogue = load_recipe(config, lines, options, full_size=True)
@@ -181,10 +187,11 @@ class Experiment:
     def pretrained(self) -> str | None:
         return self.recipe.asr.removeprefix("hf:") if self.recipe.asr != "kaldi" else None
 
-    @property
-    def frontends(self) -> list[str]:
-        """The chains to compare. `worn` is left out, since it is a microphone and not a chain."""
-        return [name for name in self.recipe.frontends if name != WORN]
+    @cached_property
+    def frontends(self) -> dict[str, SweepPoint | None]:
+        """Those to compare, by name. `worn` is left out, since it is a microphone and not a front end."""
+        names = [name for name in self.recipe.frontends if name != WORN]
+        return with_variants(names, self.recipe.sweep, self.catalogue)
 
     def has_worn(self, name: str) -> bool:
         return all(s.speaker in session.worn for session in self.corpus.sets[name] for s in session.segments)
@@ -214,7 +221,7 @@ class Experiment:
         for name in self.test_sets:
             worn = WORN in self.recipe.frontends or (self.recipe.worn and self.has_worn(name))
             only = self.recipe.eval_frontends if name == "eval" else None
-            rows += [(name, f) for f in [WORN] * worn + self.frontends if not only or f in only]
+            rows += [(name, f) for f in [WORN] * worn + [*self.frontends] if not only or is_among(f, only)]
         return rows
 
     @cached_property
@@ -230,7 +237,7 @@ class Experiment:
         }
 
     def tests_of(self, model: ModelSettings) -> list[tuple[str, str]]:
-        return [test for test in self.tests if not model.frontends or test[1] in model.frontends]
+        return [test for test in self.tests if not model.frontends or is_among(test[1], model.frontends)]
 
     @property
     def systems(self) -> list[tuple[str, tuple[str, str]]]:

@@ -27,7 +27,7 @@ def train_side_by_side(pipeline: Pipeline, stage: str) -> None:
             continue
         for phase in earlier:
             phase.build()
-        # Networks may share features. If these were deleted after the earlier phases, they are made here, once.
+        # Networks may share features. If these were deleted after the earlier phases, they are made here.
         _, features = tdnn_features(pipeline.training(name), run.recipe.kaldi.network(run.models[name].kind))
         features.compute(run.runner)
         last_phases[last.key] = last.build

@@ -19,11 +19,18 @@ from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.keys import digest
 from steps_py.corpus import manifests
 from steps_py.recipe import upgrade
-from steps_py.recipe.datasets import DataSet, evaluation_set, training_devices, training_mix
-from steps_py.recipe.experiment import WORN, Experiment, split_repeat
+from steps_py.recipe.datasets import (
+    DataSet,
+    enhanced_training_set,
+    evaluation_set,
+    training_devices,
+    training_mix,
+)
+from steps_py.recipe.experiment import Experiment, split_repeat
 from steps_py.recipe.settings import ModelSettings
 from steps_py.recipe.target import STAGES, Target
 from steps_py.scoring.normalisers import training_text
+from steps_py.scoring.results import WORN
 
 
 class Decoding(NamedTuple):
@@ -67,13 +74,15 @@ class Pipeline:
             self.models[name] = Target(model.stage, final, partial(self._declare_model, model, final), inputs)
 
         self.decodings = [self._decoding(model, *row) for model, row in run.systems]
-        self.datasets = [*self.tests.values(), *training_devices(run), *self.mixes.values()]
+        handed_over = [enhanced_training_set(run, frontend) for frontend in run.recipe.train_frontends or ()]
+        self.datasets = [*self.tests.values(), *handed_over, *training_devices(run), *self.mixes.values()]
         self.audio = [audio for dataset in self.datasets for audio in dataset.audio]
         self.diarisations = [target for own in run.segment_sources.values() for target in own.targets]
         self.targets = list(self.diarisations)
         self.targets += [
             target for dataset in self.datasets for target in (*dataset.inputs, dataset.data_dir)
         ]
+        self.targets += [dataset.manifests for dataset in self.datasets if dataset.stage == "enhance"]
         self.targets += [self.manifests, *([self.lang] if trained else [])]
         self.targets += [*self.clean_ups.values(), *self.models.values()]
         self.targets += [decoding.target for decoding in self.decodings]

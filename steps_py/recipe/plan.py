@@ -16,6 +16,7 @@ from steps_py.core.files import gigabytes, write_text
 from steps_py.core.utterances import RATE
 from steps_py.corpus.summary import summary
 from steps_py.frontend.engine import Plan
+from steps_py.recipe.enhanced import EnhancedSet
 from steps_py.recipe.experiment import Experiment
 from steps_py.recipe.pipeline import Pipeline
 from steps_py.recipe.target import STAGES, Target
@@ -99,7 +100,7 @@ def describe_work(pipeline: Pipeline) -> None:
     wrapper = textwrap.TextWrapper(110, subsequent_indent="    ", break_on_hyphens=False)
     print(*(wrapper.fill(f"{heading}: {' '.join(names)}") for heading, names in lines.items()), sep="\n")
     new = {target for target in targets if not target.is_reusable}
-    if any(target.path.exists() and target.path.parent != run.space.data for target in new):
+    if any(target.path.exists() and not target.path.is_relative_to(run.space.data) for target in new):
         print("earlier models, audio and decodes are kept beside the new ones; `chime5 cache` lists them")
     if new.intersection(pipeline.diarisations):
         paths, pipeline = {target.path for target in new}, Pipeline(replace(run, is_estimate=True))
@@ -118,6 +119,8 @@ def _describe_disk(pipeline: Pipeline, new: set[Target]) -> None:
     run, plan, exported, kaldi = pipeline.run, Plan(pipeline.run.space.cache), 0.0, 0.0
     for audio in (audio for audio in pipeline.audio if audio.target in new):
         exported += 2 * RATE * sum(cut.seconds for cut in audio.cuts) * bool(audio.files)
+        if not isinstance(audio, EnhancedSet):
+            continue
         for request in audio.requests.values():
             shapes = {name: _shape_of(source) for name, source in request.arrays.items()}
             plan.add(audio.chain, replace(request, arrays=shapes))

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from steps_py.core import tools
 from steps_py.core.errors import UserError
+from steps_py.core.keys import digest
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import Hypotheses
-from steps_py.recipe.experiment import WORN, Experiment, split_repeat
+from steps_py.frontend.variants import is_among
+from steps_py.recipe.experiment import Experiment, split_repeat
+from steps_py.recipe.frontends import describe
 from steps_py.recipe.pipeline import Decoding, Pipeline
 from steps_py.recipe.target import provide_all
+from steps_py.report.provenance import Provenance, versions
 from steps_py.report.publish import publish
 from steps_py.scoring.der import DiarisedSet, score_session
 from steps_py.scoring.regions import Regions, is_scored
-from steps_py.scoring.results import Decoded, System
+from steps_py.scoring.results import WORN, Decoded, System
 from steps_py.scoring.sessions import SessionPair, by_session, warn_of_missing
 
 
@@ -26,7 +32,25 @@ def score(run: Experiment) -> None:
     settings = run.recipe.scoring
     if run.pretrained:  # it was not trained here, and gives the same words on every run
         settings = settings.model_copy(update={"seed_spread": 0})
-    publish(decodes, run.space.exp, run.description, settings, retrained, run.runner.local)
+    if settings.baseline not in run.frontends:  # if it was swept, its first variant stands in
+        variants = (name for name in run.frontends if is_among(name, [settings.baseline]))
+        settings = settings.model_copy(update={"baseline": next(variants, settings.baseline)})
+    names = dict.fromkeys(decoding.frontend for decoding in pipeline.decodings)
+    frontends = [describe(name, run.frontends.get(name), run.catalogue) for name in names]
+    exp, runner = run.space.exp, run.runner.local
+    publish(decodes, exp, run.description, settings, retrained, runner, frontends, _provenance(run))
+
+
+def _provenance(run: Experiment) -> Provenance:
+    sets = {}
+    for name in run.test_sets:
+        sessions = run.corpus.sets[name]
+        transcripts = digest([session.transcript for session in sessions])
+        sets[name] = {"sessions": [session.name for session in sessions], "transcripts": transcripts}
+    source = str(run.recipe.corpus or "built-in")
+    corpus = {"source": source, "description": run.description, "test_sets": sets}
+    software = versions() | ({} if run.pretrained else {"kaldi": tools.version("kaldi")})
+    return Provenance(run.command, str(Path.cwd()), run.recipe.model_dump(mode="json"), corpus, software)
 
 
 def _decodes(pipeline: Pipeline, set_name: str) -> Iterator[Decoded]:
@@ -36,21 +60,22 @@ def _decodes(pipeline: Pipeline, set_name: str) -> Iterator[Decoded]:
     diarisation = _score_turns(run, set_name, found) if source else None
     reference = _reference(run, set_name)
     for decoding in (decoding for decoding in pipeline.decodings if decoding.test.set == set_name):
-        system = _system(run, decoding)
+        folder, recogniser = decoding.target.path.parent, pipeline.recogniser(decoding.model)
+        system = replace(_system(run, decoding), model_key=recogniser.key)
         if source:
             own = diarisation if decoding.frontend != WORN else None
             system = replace(system, metric="tcpWER", stretch_s=run.recipe.scoring.stretch_s, diarisation=own)
-        folder, recogniser = decoding.target.path.parent, pipeline.recogniser(decoding.model)
         hypotheses = recogniser.transcribe(decoding.test.utterances(), folder, run.runner)
         yield Decoded(system, reference, _to_score(hypotheses, {s.id: s for s in found}, run.regions))
 
 
 def _system(run: Experiment, decoding: Decoding) -> System:
     test = decoding.test
-    cost = test.inputs[0].artefact.build()["cpu_seconds"] if test.inputs else None
+    cost = test.inputs[0].artefact.build().get("cpu_seconds") if test.inputs else None
     seconds = sum(max(audio.seconds for audio in s.arrays.values()) for s in run.corpus.sets[test.set])
     model, repeat = split_repeat(decoding.model)
-    return System(test.set, decoding.frontend, model, cost, seconds, run.recipe.norm, repeat=repeat)
+    system = System(test.set, decoding.frontend, model, cost, seconds, run.recipe.norm, repeat=repeat)
+    return replace(system, decode_key=decoding.target.artefact.key)
 
 
 def _reference(run: Experiment, set_name: str) -> list[Segment]:

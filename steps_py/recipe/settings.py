@@ -130,9 +130,15 @@ class Recipe(FrontendOptions):
     uem: Path | None = None
     """A UEM file: only its regions of the test sets are scored."""
     frontends: Names = ("raw",)
-    """The chains and presets to compare."""
+    """The chains and presets to compare, and `files:DIR` for audio that was enhanced elsewhere."""
     eval_frontends: Names | None = None
     """Of those, the ones to run on eval too; by default all."""
+    train_frontends: Names | None = None
+    """Front ends through which stage 2 also puts the training set, for other toolkits to train on."""
+    train_arrays: Names | None = None
+    """The arrays of the training set that they enhance; by default all."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Values to try, by `step.setting`. Each front end with that step gets a row for each value."""
     worn: bool = True
     """Add a row for the worn microphones, where the corpus has them."""
     asr: str = Field("kaldi", pattern=r"^(kaldi|hf:.+)$")

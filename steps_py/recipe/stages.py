@@ -11,7 +11,9 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, is_file, lock
 from steps_py.frontend import cache
 from steps_py.recipe import plan
+from steps_py.recipe.enhanced import EnhancedSet
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
+from steps_py.recipe.frontends import is_chain, supplied_folder
 from steps_py.recipe.networks import train_side_by_side
 from steps_py.recipe.pipeline import Pipeline, decode_folder
 from steps_py.recipe.target import STAGES, provide_all
@@ -33,10 +35,14 @@ def begin(run: Experiment) -> None:
     """
     recipe = run.recipe
     trained_on = [part.frontend for parts in recipe.mixes.values() for part in parts]
-    run.catalogue.warn_of_unused([run.catalogue.chain(name) for name in (*run.frontends, *trained_on)])
+    used = (*run.frontends, *trained_on, *(recipe.train_frontends or ()))
+    run.catalogue.warn_of_unused([run.catalogue.chain(name) for name in used if is_chain(name)])
+    for folder in filter(None, map(supplied_folder, used)):
+        if not folder.is_dir():
+            raise UserError(f"files:{folder}: no such folder")
     for names in (recipe.eval_frontends, *(model.frontends for model in recipe.declared.values())):
-        for name in set(names or ()) - {"worn"}:
-            run.catalogue.chain(name)
+        for name in filter(is_chain, names or ()):
+            run.catalogue.steps_of(name)
     recipe.scoring.read_published()
     if recipe.segments_kind == "rttm":
         if not is_file(recipe.segments):
@@ -74,13 +80,16 @@ def fetch(run: Experiment) -> None:
     if (named := run.named) and not named.is_copy:
         if run.trains and "train" not in named.corpus.sets:
             raise UserError(f"{named.corpus.title} has no training set: {WITHOUT_TRAINING}")
-        named.fetch(["train"] * run.trains + run.test_sets_of(named.corpus.sets))
+        wants_training_set = run.trains or bool(run.recipe.train_frontends and "train" in named.corpus.sets)
+        named.fetch(["train"] * wants_training_set + run.test_sets_of(named.corpus.sets))
 
 
 def corpus(run: Experiment) -> None:
     if not run.recipe.corpus:
         run.simulation.provide("corpus")
     plan.describe_corpus(run)
+    if run.recipe.train_frontends and "train" not in run.corpus.sets:
+        raise UserError("train_frontends is set, but the corpus has no training set")
     for source in run.segment_sources.values():
         source.check()
     plan.refuse_blank_transcripts(run)
@@ -99,7 +108,7 @@ def make(stage: str, run: Experiment) -> None:
     pipeline = Pipeline(run)
     if run.shard is not None:
         for audio in pipeline.audio:
-            if audio.stage == stage and not audio.target.is_reusable:
+            if isinstance(audio, EnhancedSet) and audio.stage == stage and not audio.target.is_reusable:
                 audio.enhance_shard(run.shard)
         return
     train_side_by_side(pipeline, stage)

@@ -15,6 +15,10 @@ class Workspace:
         return self.root / "data"
 
     @property
+    def enhanced_manifests(self) -> Path:
+        return self.data / "enhanced_manifests"
+
+    @property
     def exp(self) -> Path:
         return self.root / "exp"
 
@@ -36,7 +40,14 @@ class Workspace:
 
     def folders(self) -> list[Path]:
         """The folders of all artefacts, whatever settings they were made with."""
-        places = ["data/*", "exp/diarisation/*", "exp/audio/*", "exp/features/*"]
+        places = [
+            "data/*",
+            "data/enhanced_manifests/*",
+            "exp/*",
+            "exp/diarisation/*",
+            "exp/audio/*",
+            "exp/features/*",
+        ]
         places += ["exp/clean_up/*", "exp/models/*/*", "exp/decode/*/*/*"]
         return sorted(path.parent for place in places for path in self.root.glob(f"{place}/{STARTED}"))
 

@@ -1,91 +1,88 @@
-"""Where the marks and labels of the chart of WER against CPU cost go. The template draws them as SVG."""
+"""Where the marks of the chart of WER against CPU cost go. The template draws them as SVG.
+
+Front ends crowd together, and a name beside a point would be as near to another. So each point bears a
+number, which a list beside the chart explains.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import count
 
-from steps_py.scoring.results import System
+from steps_py.report.axes import PLOT, Point, RateAxis, Tick
+from steps_py.scoring.comparison import Comparison
 
+RADIUS = 9
+"""Of the disc that holds a number."""
+FREE = PLOT.left + 28
+"""Front ends that cost nothing stand here. A break parts them from the logarithmic axis."""
+BREAK = FREE + 28
 
-class Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    def shared_area(self, other: Box) -> float:
-        width = min(self.right, other.right) - max(self.left, other.left)
-        return max(0, width) * max(0, min(self.bottom, other.bottom) - max(self.top, other.top))
-
-
-PLOT = Box(56, 12, 1030, 372)
-FREE = PLOT.left + 36
-"""Front ends that cost nothing stand here, to the left of the logarithmic axis."""
-LETTER, LINE = 6.7, 14
-"""A label's width for each character, and its height."""
+Place = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Mark:
-    system: System
-    x: float
-    y: float
-    interval: tuple[float, float]
-    label: Box
+    label: str
+    point: Point
+    disc: Place
+    """On the point, or where there is no room, near it at the end of a line."""
     unbeaten: bool
     """True if every front end with a lower WER costs more."""
 
 
 @dataclass(frozen=True)
-class Chart:
+class CostChart:
     title: str
-    x_ticks: list[tuple[float, str]]
-    y_ticks: list[tuple[float, str]]
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
     marks: list[Mark]
+    axis_break: float | None
 
 
-def _place(text: str, x: float, y: float, taken: Sequence[Box]) -> Box:
-    """Beside its point, on the nearest line where it hides least."""
-    width = LETTER * len(text)
-    options = [
-        Box(left, y + (step - 0.5) * LINE, left + width, y + (step + 0.5) * LINE)
-        for step in sorted((n / 2 for n in range(-12, 13)), key=abs)
-        for left in (x + 10, x - 10 - width)
-    ]
-    hidden = [sum(map(box.shared_area, taken)) + width * LINE - box.shared_area(PLOT) for box in options]
-    return min(zip(hidden, options, strict=True), key=lambda pair: round(pair[0]))[1]
+def _place(own: Place, others: Sequence[Place], discs: Sequence[Place]) -> Place:
+    """The nearest place for a disc that hides no other disc, and no other point."""
+
+    def is_free(place: Place) -> bool:
+        is_clear = all(math.dist(place, disc) > 2 * RADIUS + 1 for disc in discs)
+        return is_clear and all(math.dist(place, point) > RADIUS + 4 for point in others)
+
+    if is_free(own):
+        return own
+    for distance in range(2 * RADIUS, int(PLOT.right), RADIUS):
+        for angle in (n * math.pi / 8 for n in (1, 7, -1, -7, 0, 8, 2, 6, -2, -6, 3, 5, -3, -5)):
+            x, y = (
+                round(own[0] + distance * math.cos(angle), 1),
+                round(own[1] + distance * math.sin(angle), 1),
+            )
+            is_inside = PLOT.left + RADIUS < x < PLOT.right and PLOT.top < y < PLOT.bottom - RADIUS
+            if is_inside and is_free((x, y)):
+                return x, y
+    return own
 
 
-def cost_chart(systems: Sequence[System]) -> Chart | None:
-    """For one set and model; None unless there are costs to compare."""
-    points = sorted((s.cost, s.total.wer or 0, n) for n, s in enumerate(systems) if s.cost is not None)
-    decades = [math.log10(cost) for cost, _, _ in points if cost]
-    if len(points) < 2 or not decades:
+def cost_chart(rows: Sequence[Comparison]) -> CostChart | None:
+    """For the ranked rows of one set and model; None unless there are costs to compare."""
+    costed = [(row, row.system.cost) for row in rows if row.is_shown and row.system.cost is not None]
+    decades = [math.log10(cost) for _, cost in costed if cost]
+    if len(costed) < 2 or not decades:
         return None
     first, last = math.floor(min(decades)), math.floor(max(decades)) + 1
-    low, high = (edge(bound for *_, n in points for bound in systems[n].interval) for edge in (min, max))
-    steps = (step for step in (0.5, 1, 2, 5, 10, 20, 50) if high - low <= 7 * step)
-    step = next(steps, 100 * math.ceil(high / 700))
-    lowest, highest = math.floor(low / step), math.floor(high / step) + 1
+    axis, has_free = RateAxis.around(row.system for row, _ in costed), len(decades) < len(costed)
 
     def x(cost: float) -> float:
-        start = FREE + 90
-        return start + (math.log10(cost) - first) / (last - first) * (PLOT.right - start) if cost else FREE
+        start = BREAK + 24 if has_free else PLOT.left + 2 * RADIUS
+        share = (math.log10(cost) - first) / (last - first) if cost else None
+        return FREE if share is None else round(start + share * (PLOT.right - start), 1)
 
-    def y(wer: float) -> float:
-        return PLOT.bottom - (wer / step - lowest) / (highest - lowest) * (PLOT.bottom - PLOT.top)
-
-    taken = [Box(x(cost) - 7, y(wer) - 7, x(cost) + 7, y(wer) + 7) for cost, wer, _ in points]
-    marks, best = [], math.inf
-    for cost, wer, n in points:
-        system = systems[n]
-        taken.append(_place(system.frontend, x(cost), y(wer), taken))
-        interval = y(system.interval[0]), y(system.interval[1])
-        marks.append(Mark(system, x(cost), y(wer), interval, taken[-1], unbeaten=wer <= best))
-        best = min(best, wer)
-    multiples = (1, 2, 5) if last - first <= 3 else (1,)
-    costs = [0, *(k * 10**n for n in range(first, last) for k in multiples), 10**last]
-    x_ticks = [(x(cost), f"{cost:g}") for cost in costs]
-    y_ticks = [(y(n * step), f"{n * step:g}") for n in range(lowest, highest + 1)]
-    return Chart(f"{systems[0].set}, {systems[0].model}", x_ticks, y_ticks, marks)
+    points = [Point.at(row.system, x(cost), axis) for row, cost in costed]
+    places = [(point.x, point.y) for point in points]
+    marks: list[Mark] = []
+    for n, (row, cost), point in zip(count(), costed, points):
+        disc = _place(places[n], places[:n] + places[n + 1 :], [mark.disc for mark in marks])
+        better = (other for rival, other in costed[:n] if rival.system.total.wer != row.system.total.wer)
+        marks.append(Mark(row.label, point, disc, unbeaten=all(other > cost for other in better)))
+    multiples = (1, 2, 5) if last - first <= 2 else (1,)
+    costs = [*[0] * has_free, *(k * 10**n for n in range(first, last) for k in multiples), 10**last]
+    title = f"{rows[0].system.set}, {rows[0].system.model}"
+    return CostChart(title, [(x(c), f"{c:g}") for c in costs], axis.ticks, marks, BREAK if has_free else None)

@@ -14,12 +14,31 @@ from steps_py.core.jobs import Runner
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import RATE, Utterance, audio_key
 from steps_py.dsp.stft import Stft
-from steps_py.scoring.results import System
+from steps_py.report.axes import Tick
+from steps_py.scoring.comparison import Comparison
 from steps_py.scoring.wer import Counts, Scored, align
 
 LONGEST = 10 * RATE
 RANGE_DB = 60
+PIXELS = (800, 200)
 _COLOURS = np.array([(8, 6, 28), (70, 18, 106), (176, 52, 112), (248, 136, 74), (252, 248, 190)])
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The spectrogram and the audio are `data:` URLs, so that the page needs no other file."""
+
+    spectrogram: str
+    audio: str
+    seconds: float
+
+    @property
+    def ticks(self) -> list[Tick]:
+        """Along the time axis, in percent of its length."""
+        step = next(step for step in (0.1, 0.2, 0.5, 1, 2) if self.seconds <= 6 * step)
+        return [
+            (round(100 * t / self.seconds, 2), f"{t:g} s") for t in np.arange(0, 0.96 * self.seconds, step)
+        ]
 
 
 @dataclass(frozen=True)
@@ -27,9 +46,7 @@ class Take:
     frontend: str
     counts: Counts
     words: list[tuple[str, str]]
-    spectrogram: str
-    audio: str
-    """The spectrogram and the audio are `data:` URLs, so that the page needs no other file."""
+    clip: Clip
 
 
 @dataclass(frozen=True)
@@ -48,7 +65,7 @@ def _spectrogram(samples: Samples) -> str:
     stops = np.linspace(-RANGE_DB - 10, -10, len(_COLOURS))
     pixels = np.stack([np.interp(level, stops, colour) for colour in _COLOURS.T], axis=-1)
     file = io.BytesIO()
-    Image.fromarray(pixels.astype(np.uint8)).resize((400, 120)).save(file, "JPEG", quality=60)
+    Image.fromarray(pixels.astype(np.uint8)).resize(PIXELS).save(file, "JPEG", quality=60)
     return _address("image/jpeg", file)
 
 
@@ -58,14 +75,15 @@ def _audio(samples: Samples) -> str:
     return _address("audio/mpeg", file)
 
 
-def _media(utterance: Utterance) -> tuple[str, str]:
+def _media(utterance: Utterance) -> Clip:
     samples = utterance.read()[:LONGEST]
     samples = samples * np.float32(0.7 / np.abs(samples).max(initial=1e-6))
-    return _spectrogram(samples), _audio(samples)
+    return Clip(_spectrogram(samples), _audio(samples), len(samples) / RATE)
 
 
-def examples(systems: Sequence[System], count: int, runner: Runner) -> list[Example]:
+def examples(rows: Sequence[Comparison], count: int, runner: Runner) -> list[Example]:
     """Spread from least to most overlapped. How well an utterance was recognised plays no part."""
+    systems = [row.system for row in rows]
     heard = [{u.reference.id: u for u in s.utterances if u.reference.id in s.audio} for s in systems]
     common = [u for id, u in heard[0].items() if u.counts.words and all(id in others for others in heard)]
     handy = [u for u in common if 5 <= u.counts.words <= 14]
@@ -76,10 +94,10 @@ def examples(systems: Sequence[System], count: int, runner: Runner) -> list[Exam
     clips = {audio_key([u]): u for u in (system.audio[said.id] for said in chosen for system in systems)}
     media = dict(zip(clips, runner.map(_media, list(clips.values())), strict=True))
 
-    def take(system: System, scored: Scored) -> Take:
-        said = scored.reference
+    def take(row: Comparison, scored: Scored) -> Take:
+        said, system = scored.reference, row.system
         words, clip = align(said.words, scored.hypothesis, system.norm), system.audio[said.id]
-        return Take(system.frontend, scored.counts, words, *media[audio_key([clip])])
+        return Take(row.label, scored.counts, words, media[audio_key([clip])])
 
-    pairs = list(zip(systems, heard, strict=True))
-    return [Example(said, [take(system, scored[said.id]) for system, scored in pairs]) for said in chosen]
+    pairs = list(zip(rows, heard, strict=True))
+    return [Example(said, [take(row, scored[said.id]) for row, scored in pairs]) for said in chosen]

@@ -1,12 +1,12 @@
 """The tables, in a form that the terminal, Markdown and HTML all draw from."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from steps_py.scoring.comparison import Comparison, in_order
 from steps_py.scoring.meeting import TCP_COLLAR
-from steps_py.scoring.results import System
+from steps_py.scoring.results import WORN, System
 from steps_py.scoring.significance import LEVEL, RESAMPLES, Difference
 
 _METHOD = (
@@ -59,6 +59,13 @@ class Table:
     rows: list[list[Cell]]
     labels: int = 2
     """How many of the first columns hold names; the others hold figures."""
+    apart: int = 0
+    """How many of the last rows are set apart, since they do not compete with the others."""
+
+    @property
+    def sections(self) -> list[list[list[Cell]]]:
+        first = len(self.rows) - self.apart
+        return [rows for rows in (self.rows[:first], self.rows[first:]) if rows]
 
 
 def metric_of(rows: Sequence[Comparison]) -> str:
@@ -69,9 +76,7 @@ def metric_of(rows: Sequence[Comparison]) -> str:
 def meaning_of_star(rows: Sequence[Comparison]) -> str:
     text = f"A star marks p < {LEVEL} after Holm's correction for the tests in its table."
     if spread := max((row.system.seed_spread for row in rows if not row.system.repeats), default=0):
-        text += (
-            f" With one seed it also takes {spread:g} points: training again can move a difference that far."
-        )
+        text += f" It also needs a difference of {spread:g} points, which another seed in training can give."
     return text
 
 
@@ -111,10 +116,14 @@ def _meeting_cells(system: System) -> list[Cell]:
     return [Cell(f"{system.cp.total.wer:.2f}"), Cell("" if der is None else f"{der:.2f}")]
 
 
+def p_text(difference: Difference) -> str:
+    return "p<0.001" if difference.corrected_p < 0.001 else f"p={difference.corrected_p:.3f}"
+
+
 def difference_cell(difference: Difference | None, baseline: str | None = None) -> Cell:
     if difference is None:
         return Cell()
-    p = "p<0.001" if difference.corrected_p < 0.001 else f"p={difference.corrected_p:.3f}"
+    p = p_text(difference)
     text = f"{f'{baseline}: ' if baseline else ''}{difference.delta:+.2f}"
     if not difference.significant:
         return Cell(f"{text}  {p}")
@@ -125,17 +134,44 @@ def cost_cell(system: System) -> Cell:
     return Cell("" if system.cost is None else f"{system.cost:.4f}" if system.cost else "0")
 
 
-def by_set(rows: Sequence[Comparison]) -> dict[str, list[Comparison]]:
-    """Each set's rows, those of one model together, and otherwise in the order given."""
+def ranked(rows: Sequence[Comparison]) -> list[Comparison]:
+    """Set by set and model by model, the lowest WER first. The close-talk rows end their set."""
+    sets = list(dict.fromkeys(row.system.set for row in rows))
     models = list(dict.fromkeys(row.system.model for row in rows))
-    sets: dict[str, list[Comparison]] = {row.system.set: [] for row in rows}
-    for row in sorted(rows, key=lambda row: models.index(row.system.model)):
-        sets[row.system.set].append(row)
+
+    def place(row: Comparison) -> tuple[int, bool, int, float]:
+        own = row.system
+        return sets.index(own.set), own.frontend == WORN, models.index(own.model), own.total.wer or 0
+
+    return sorted(rows, key=place)
+
+
+def by_set(rows: Sequence[Comparison]) -> dict[str, list[Comparison]]:
+    """The rows of each set's table."""
+    sets: dict[str, list[Comparison]] = {}
+    for row in ranked([row for row in rows if row.is_shown]):
+        sets.setdefault(row.system.set, []).append(row)
     return sets
 
 
-def _names(system: System) -> list[Cell]:
-    return [Cell(system.model), Cell(system.frontend)]
+def by_model(rows: Sequence[Comparison]) -> list[list[Comparison]]:
+    """The front ends that compete: those under one model on one set, without the close-talk reference."""
+    groups: dict[tuple[str, str], list[Comparison]] = {}
+    for row in ranked([row for row in rows if row.system.frontend != WORN]):
+        groups.setdefault((row.system.set, row.system.model), []).append(row)
+    return list(groups.values())
+
+
+def _names(row: Comparison) -> list[Cell]:
+    is_worn = row.system.frontend == WORN
+    return [Cell(row.system.model), Cell(f"{WORN} (close-talk reference)" if is_worn else row.label)]
+
+
+def _with_worn_apart(table: Table, rows: Sequence[Comparison]) -> Table:
+    """Those rows, and any after them, are not drawn or shaded: they would stretch the others' scale."""
+    first = sum(row.system.frontend != WORN for row in rows)
+    plain = [[Cell(cell.text, cell.tone) for cell in line] for line in table.rows[first:]]
+    return replace(table, rows=table.rows[:first] + plain, apart=len(plain))
 
 
 def _details(system: System) -> list[Cell]:
@@ -147,10 +183,10 @@ def _details(system: System) -> list[Cell]:
     ]
 
 
-def _without_empty_columns(table: Table) -> Table:
+def without_empty_columns(table: Table) -> Table:
     kept = [n for n in range(len(table.header)) if n < table.labels or any(row[n].text for row in table.rows)]
     rows = [[row[n] for n in kept] for row in table.rows]
-    return Table(table.title, table.caption, [table.header[n] for n in kept], rows, table.labels)
+    return replace(table, header=[table.header[n] for n in kept], rows=rows)
 
 
 def _range(counts: Iterable[int]) -> str:
@@ -172,7 +208,7 @@ def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Tab
         retraining = difference_cell(row.against_model, row.baseline_model)
         figures = [*wer_cells(system), _seeds_cell(system), test, retraining]
         figures += [*_meeting_cells(system), cost_cell(system)]
-        lines.append(_names(system) + figures + _details(system))
+        lines.append(_names(row) + figures + _details(system))
     header += ["sub / del / ins", "LM weight, penalty"]
     if not details:
         header, lines = header[:-2], [line[:-2] for line in lines]
@@ -184,7 +220,7 @@ def main_table(rows: Sequence[Comparison], corpus: str, *, details: bool) -> Tab
         size += f" and {count:,} stretch{'es' * (count != 1)}"
         size += ", which is too few for intervals and tests to be trusted" * (count < FEWEST_STRETCHES)
     title = f"{metric} on {rows[0].system.set}"
-    return _without_empty_columns(Table(title, f"{corpus} {size}.", header, lines))
+    return _with_worn_apart(without_empty_columns(Table(title, f"{corpus} {size}.", header, lines)), rows)
 
 
 def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
@@ -196,9 +232,10 @@ def split_tables(rows: Sequence[Comparison], corpus: str) -> Iterator[Table]:
         lines = []
         for row in rows:
             rates = [row.splits[split][group].wer if group in row.splits[split] else None for group in groups]
-            lines.append(_names(row.system) + [Cell("" if r is None else f"{r:.2f}", wer=r) for r in rates])
+            lines.append(_names(row) + [Cell("" if r is None else f"{r:.2f}", wer=r) for r in rates])
         own = [(row.splits[split], len(row.system.trainings)) for row in rows]
         words = [max(counts[g].words // seeds for counts, seeds in own if g in counts) for g in groups]
         lines.append([Cell(), Cell("words", "quiet"), *(Cell(f"{n:,}", "quiet") for n in words)])
         header = ["model", "front end", *groups]
-        yield Table(f"{metric_of(rows)} % on {rows[0].system.set}, by {title}", corpus, header, lines)
+        table = Table(f"{metric_of(rows)} % on {rows[0].system.set}, by {title}", corpus, header, lines)
+        yield _with_worn_apart(table, rows)

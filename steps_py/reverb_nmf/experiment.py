@@ -10,7 +10,7 @@ from steps_py.core.files import lock, write_results
 from steps_py.core.jobs import Runner
 from steps_py.core.keys import content, digest
 from steps_py.core.tools import require
-from steps_py.report.publish import markdown
+from steps_py.report.markdown import markdown_table
 from steps_py.reverb_nmf import material
 from steps_py.reverb_nmf.figures import figures
 from steps_py.reverb_nmf.material import NOISES, Noise
@@ -67,7 +67,7 @@ class ReverbExperiment:
             f"Speech: {voices}, one test utterance each{', for tuning' if self.tuning else ''}. Responses "
             f"{rooms or 'are simulated, near and then far: 1 and 2 at a T60 of 0.6 s, 3 and 4 at 0.7 s'}."
         )
-        text = "\n".join([f"{about}\n\n{LEGEND}\n", *map(markdown, tables(scores, self.snrs, noises))])
+        text = "\n".join([f"{about}\n\n{LEGEND}\n", *map(markdown_table, tables(scores, self.snrs, noises))])
         results = {"format": FORMAT, "about": about, "rows": list(records(scores, self.snrs, names))}
         files = {"results.json": json.dumps(results).encode()}
         files["RESULTS.md"] = f"# Cepstral distance and SRMR\n\n{text}".encode()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from steps_py.core.segment import Segment
-from steps_py.scoring.results import System
+from steps_py.scoring.results import WORN, System
 from steps_py.scoring.significance import Difference, corrected
 from steps_py.scoring.wer import Counts
 
@@ -37,8 +37,23 @@ class Comparison:
     """For a retrained model: the model, on the same front end, of `against_model`."""
     against_model: Difference | None
     splits: dict[str, dict[str, Counts]]
+    names: Sequence[str]
+    """The front ends that gave this very audio, its own among them. They have one row in a table."""
     cp: Comparison | None = None
     """Beside tcpWER: the same, by cpWER."""
+
+    @property
+    def is_shown(self) -> bool:
+        """Of the twins in `names`, the first stands for all."""
+        return self.system.frontend == self.names[0]
+
+    @property
+    def label(self) -> str:
+        return " = ".join(self.names)
+
+    @property
+    def twins(self) -> list[str]:
+        return [name for name in self.names if name != self.system.frontend]
 
     def as_dict(self, corpus: str) -> dict[str, Any]:
         system = self.system
@@ -47,6 +62,7 @@ class Comparison:
             "set": system.set,
             "frontend": system.frontend,
             "model": system.model,
+            "same_audio_as": self.twins,
             **system.total.as_dict(),
             "utterances": len(system.utterances),
             "wer_by_seed": system.wer_by_seed,
@@ -89,16 +105,7 @@ class Comparison:
 
 
 def _test(baseline: str | None, difference: Difference | None) -> dict[str, Any] | None:
-    if difference is None:
-        return None
-    return {
-        "baseline": baseline,
-        "delta": difference.delta,
-        "interval": [difference.low, difference.high],
-        "p": difference.p,
-        "corrected_p": difference.corrected_p,
-        "significant": difference.significant,
-    }
+    return {"baseline": baseline, **difference.as_dict()} if difference else None
 
 
 def _split(system: System, split: str) -> dict[str, Counts]:
@@ -113,22 +120,30 @@ def find(systems: Iterable[System], set: str, model: str | None, frontend: str) 
     return next((s for s in systems if (s.set, s.model, s.frontend) == (set, model, frontend)), None)
 
 
+def _corrected(rows: Sequence[Comparison]) -> list[Comparison]:
+    """Each set has a table, whose tests are corrected together. Twins count once, and share the result."""
+    found = {}
+    for name in {row.system.set for row in rows}:
+        shown = [row for row in rows if row.system.set == name and row.is_shown]
+        tests = corrected([test for row in shown for test in (row.against_frontend, row.against_model)])
+        for row, by_frontend, by_model in zip(shown, tests[::2], tests[1::2], strict=True):
+            found[name, row.system.model, row.names[0]] = by_frontend, by_model
+    pairs = ((row, found[row.system.set, row.system.model, row.names[0]]) for row in rows)
+    return [replace(row, against_frontend=tests[0], against_model=tests[1]) for row, tests in pairs]
+
+
 def compare(systems: Sequence[System], baseline: str, retrained_from: Mapping[str, str]) -> list[Comparison]:
     rows = []
     cp_systems = [system.cp for system in systems if system.cp]
     cp_rows = iter(compare(cp_systems, baseline, retrained_from) if cp_systems else ())
     for system in systems:
         peers = [s for s in systems if (s.set, s.model) == (system.set, system.model)]
-        reference = min(peers, key=lambda s: (s.frontend != baseline, s.frontend == "worn"))
+        peers.sort(key=lambda s: (s.frontend != baseline, s.frontend == WORN))
+        names = [peer.frontend for peer in peers if peer.is_twin_of(system)]
         parent = retrained_from.get(system.model)
-        before = find(systems, system.set, parent, system.frontend)
+        before = next(filter(None, (find(systems, system.set, parent, name) for name in names)), None)
         splits = {split: _split(system, split) for split in SPLITS}
-        by_frontend, by_model = system.against(reference), system.against(before)
+        by_frontend, by_model = system.against(peers[0]), system.against(before)
         cp = next(cp_rows) if system.cp else None
-        rows.append(Comparison(system, reference.frontend, by_frontend, parent, by_model, splits, cp))
-    for name in {row.system.set for row in rows}:  # each set has a table, whose tests are corrected together
-        own = [n for n, row in enumerate(rows) if row.system.set == name]
-        tests = corrected([test for n in own for test in (rows[n].against_frontend, rows[n].against_model)])
-        for n, by_frontend, by_model in zip(own, tests[::2], tests[1::2], strict=True):
-            rows[n] = replace(rows[n], against_frontend=by_frontend, against_model=by_model)
-    return rows
+        rows.append(Comparison(system, peers[0].frontend, by_frontend, parent, by_model, splits, names, cp))
+    return _corrected(rows)

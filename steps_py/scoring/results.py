@@ -22,6 +22,9 @@ from steps_py.scoring.wer import Counts, Scored, count, score, total
 
 log = logging.getLogger(__name__)
 
+WORN = "worn"
+"""Stands in the place of a front end for the talkers' own close-talk microphones."""
+
 
 @dataclass(frozen=True)
 class System:
@@ -42,6 +45,10 @@ class System:
     """The errors of its segments, unless they are the reference's."""
     repeat: int = 0
     """Which of its model's trainings this is."""
+    model_key: str = ""
+    """Stands for the trained model, whatever it is called."""
+    decode_key: str = ""
+    """Stands for the model and for all that it heard."""
     # `score_systems` fills in the rest.
     repeats: Sequence[System] = ()
     """The same under the model's further trainings. Totals, intervals and tests are over them all."""
@@ -50,6 +57,8 @@ class System:
     weights: Weights | None = None
     utterances: Sequence[Scored] = ()
     """In the order of their ids."""
+    transcript: Sequence[Segment] = ()
+    """The hypothesis, under `weights`."""
     audio: Mapping[str, Utterance] = field(default_factory=dict)
     """What the recogniser heard, by segment id. A segment past the end of its recording has none."""
     cp: System | None = None
@@ -70,21 +79,26 @@ class System:
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        return interval(self._errors, self._words)
+        return interval(self.unit_errors, self.unit_words)
 
     @property
     def cost(self) -> float | None:
         """The front end's CPU seconds for each second of audio."""
         return None if self.cpu_seconds is None else self.cpu_seconds / self.audio_seconds
 
+    def is_twin_of(self, other: System) -> bool:
+        """Whether it is the other one, perhaps under another name: one model, and the very same audio."""
+        is_same_audio = self.frontend == other.frontend or "" != self.decode_key == other.decode_key
+        return (self.set, self.model) == (other.set, other.model) and is_same_audio
+
     def against(self, baseline: System | None) -> Difference | None:
         """The paired test, where the baseline is another system on the very same utterances."""
-        if baseline is None or (baseline.model, baseline.frontend) == (self.model, self.frontend):
+        if baseline is None or self.is_twin_of(baseline):
             return None
         if [u.reference.id for u in self.utterances] != [u.reference.id for u in baseline.utterances]:
             return None
         test = paired_test(
-            self._errors, baseline._errors, self._words, same_model=baseline.model == self.model
+            self.unit_errors, baseline.unit_errors, self.unit_words, same_model=baseline.model == self.model
         )
         return test if self.repeats or baseline.repeats else replace(test, least=self.seed_spread)
 
@@ -103,11 +117,11 @@ class System:
         return [stretches[key] for key in sorted(stretches)]
 
     @cached_property
-    def _errors(self) -> list[list[int]]:
+    def unit_errors(self) -> list[list[int]]:
         return [[unit.errors for unit in training.units] for training in self.trainings]
 
     @cached_property
-    def _words(self) -> list[int]:
+    def unit_words(self) -> list[int]:
         return [unit.words for unit in self.units]
 
 
@@ -145,7 +159,7 @@ def _by_utterance(decoded: Decoded, weights: Weights | None, name: str) -> Syste
     transcript = hypotheses.transcript(weights)
     scored = score(sorted(reference, key=lambda segment: segment.id), transcript, name, system.norm)
     audio = {segment.id: u for segment, u in zip(transcript, hypotheses.utterances, strict=True)}
-    return replace(system, weights=weights, utterances=scored, audio=audio)
+    return replace(system, weights=weights, utterances=scored, transcript=transcript, audio=audio)
 
 
 def _by_session(decoded: Decoded, weights: Weights | None) -> System:
@@ -158,7 +172,8 @@ def _by_session(decoded: Decoded, weights: Weights | None) -> System:
 
     tcp, cp = attributed(TCP_COLLAR), attributed(None)
     audio = dict(heard_clips(tcp, transcript, hypotheses.utterances))
-    system = replace(system, weights=weights, utterances=[share.scored for share in tcp], audio=audio)
+    scored = [share.scored for share in tcp]
+    system = replace(system, weights=weights, utterances=scored, transcript=transcript, audio=audio)
     return replace(system, cp=replace(system, metric="cpWER", utterances=[share.scored for share in cp]))
 
 

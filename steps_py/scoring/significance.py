@@ -14,6 +14,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,6 +41,15 @@ class Difference:
     @property
     def significant(self) -> bool:
         return self.corrected_p < LEVEL and abs(self.delta) >= self.least
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "delta": self.delta,
+            "interval": [self.low, self.high],
+            "p": self.p,
+            "corrected_p": self.corrected_p,
+            "significant": self.significant,
+        }
 
 
 @lru_cache(maxsize=2)

@@ -79,7 +79,7 @@ def test_a_setting_changed_and_changed_back_finds_its_model_and_results_again(or
     first, other = (root / "work/exp/results.json").read_text(), "--set=kaldi.gmm.leaves=[100,100,60]"
     run(root, other)
     assert {"tri3", "final", "lattices"} <= jobs and "tri2" not in jobs
-    assert [path.read_text() for path in root.glob("work/exp/results/*/results.json")] == [first]
+    assert (root / "work/exp/runs/1/results.json").read_text() == first
 
     jobs.clear()
     (kept,) = root.glob("work/exp/models/gmm/final.*")

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -51,6 +52,7 @@ def uncorrected(row):
 def written(work):
     """When each file of the work was last written, the tables aside."""
     files = (path for top in ("data", "exp") for path in (work / top).glob("[!.]*/**/*"))
+    files = (path for path in files if not path.is_relative_to(work / "exp/runs"))
     return {path.relative_to(work): path.stat().st_mtime_ns for path in files if path.is_file()}
 
 
@@ -77,7 +79,10 @@ def test_a_whole_run_prints_a_row_for_each_system(finished):
     assert results["dev", "worn", "gmm"]["errors"] < results["dev", "raw", "gmm"]["errors"]
     assert results["eval", "raw", "gmm"]["lm_weight"] == results["dev", "raw", "gmm"]["lm_weight"]
     for text in (printed, (work / "exp/RESULTS.md").read_text(), (work / "exp/report.html").read_text()):
-        assert "not CHiME audio" in text
+        assert "not CHiME audio" in text and "On eval, under gmm: " in text
+    record = json.loads((work / "exp/runs/1/run.json").read_text())
+    assert shlex.split(record["command"])[1:] == [str(word) for word in command(work, "--nj", 2)[1:]]
+    assert record["versions"]["kaldi"] and record["settings"]["kaldi"]["tdnn"]["dim"] == 64
 
 
 @pytest.mark.parametrize("frontend", ["raw", "wpe+beamformit", "gss"])
@@ -110,9 +115,17 @@ def test_a_new_front_end_or_setting_redoes_only_its_own_rows(finished):
     options = ["--set", "sets=dev", "--frontends", "raw,wpe+beamformit,gss,mvdr"]
     for extra in ([], ["--set", "mvdr.loading=0.02"]):
         redone = {
-            path for path in changed(work, *options, *extra) if path.parts[1] not in ("features", "results")
+            path
+            for path in changed(work, *options, *extra)
+            if path.parts[1] not in ("features", "hypotheses")
         }
-        assert {path.parts[1] for path in redone} == {"dev_mvdr", "audio", "cache", "decode"}
+        assert {path.parts[1] for path in redone} == {
+            "dev_mvdr",
+            "enhanced_manifests",
+            "audio",
+            "cache",
+            "decode",
+        }
         assert all("mvdr" in str(path) for path in redone)
     assert all(
         uncorrected(results[key]) == uncorrected(row) for key, row in rows(work).items() if key[1] != "mvdr"

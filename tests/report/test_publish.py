@@ -29,7 +29,7 @@ def test_the_files_and_the_terminal_agree(decoded, tmp_path, capsys):
     assert rows[1]["against_frontend"]["p"] < 0.05
     assert rows[1]["by_party_room"]["S08 living"]["words"] == 20
     line = ["gmm", "wpe", "20.00", "20.0 to 20.0", "-40.00* p<0.001", "0.0200"]
-    assert tables(tmp_path)["WER on dev"][3] == [*line, "0 / 24 / 0", "9, 0.5"]
+    assert tables(tmp_path)["WER on dev"][2] == [*line, "0 / 24 / 0", "9, 0.5"]
     printed = " ".join(capsys.readouterr().out.split())
     assert " ".join(line) in printed and CORPUS in printed
 
@@ -108,7 +108,7 @@ def test_a_model_with_seeds_has_one_row_with_their_mean(decoded, tmp_path):
     assert (
         row["against_frontend"]["delta"] == pytest.approx(-20) and not row["against_frontend"]["significant"]
     )
-    assert "20.0 to 60.0 of 3" in tables(tmp_path)["WER on dev"][3]
+    assert "20.0 to 60.0 of 3" in tables(tmp_path)["WER on dev"][2]
     assert "120 words in 24 utterances" in (tmp_path / "RESULTS.md").read_text()
 
 
@@ -118,7 +118,7 @@ def test_a_star_takes_the_corrected_p_and_the_spread_of_seeds(decoded, tmp_path)
         decodes += [decoded(f"other{row}", lambda n: 2) for row in range(others)]
         found = publish(decodes, tmp_path, CORPUS, ScoringSettings(examples=0, **settings))
         test = found[1]["against_frontend"]
-        assert ("* p" in "".join(tables(tmp_path)["WER on dev"][3])) == test["significant"]
+        assert ("* p" in "".join(tables(tmp_path)["WER on dev"][2])) == test["significant"]
         return test
 
     assert test_of_wpe(0)["significant"] and test_of_wpe(0, seed_spread=5)["significant"]

@@ -90,6 +90,10 @@ class KaldiRecogniser(Recogniser):
     """The folder for features."""
 
     @property
+    def key(self) -> str:
+        return self.model.key
+
+    @property
     def weights(self) -> list[Weights]:
         return list(product(self.settings.lm_weights, self.settings.penalties))
 

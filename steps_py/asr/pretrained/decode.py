@@ -54,6 +54,15 @@ class PretrainedRecogniser(Recogniser):
     language: str = "en"
     weights: tuple[None] = (None,)
 
+    @property
+    def _identity(self) -> dict[str, str] | str:
+        """The content of a local model's files, or else the name."""
+        return {path.name: content(path) for path in Path(self.name).glob("*") if path.is_file()} or self.name
+
+    @property
+    def key(self) -> str:
+        return digest(self._identity)
+
     def load(self, runner: Runner) -> Runner:
         """Refuse a model that cannot be used, and return the runner for its jobs."""
         runner = runner.on(self.device)
@@ -78,8 +87,7 @@ class PretrainedRecogniser(Recogniser):
     def declare_decoding(
         self, utterances: Sequence[Utterance], folder: Path, runner: Runner
     ) -> FolderArtefact:
-        files = {path.name: content(path) for path in Path(self.name).glob("*") if path.is_file()}
-        key = digest(VERSION, files or self.name, self.language, self.device, audio_key(utterances))
+        key = digest(VERSION, self._identity, self.language, self.device, audio_key(utterances))
         make = partial(self._decode, utterances, folder / "best", runner)
         return FolderArtefact(folder / "best", make, key, needs=[HYPOTHESES], share=True)
 

@@ -19,10 +19,10 @@ from steps_py.core.keys import content
 from steps_py.core.segment import Segment
 from steps_py.frontend.export import export
 from steps_py.recipe.own_output import file_name, refuse_overwriting
-from steps_py.recipe.transcription import formats
 from steps_py.recipe.transcription.folder import RTTM, TRANSCRIPTS, TranscriptFolder
 from steps_py.recipe.transcription.subtitles import to_srt
 from steps_py.recipe.transcription.transcriber import Result, Transcriber
+from steps_py.segments import writers
 from steps_py.segments.complete import as_name
 from steps_py.segments.diariser import diarise
 from steps_py.segments.diariser.settings import DiarisationSettings
@@ -61,7 +61,7 @@ def diarise_files(inputs: Inputs, output: Path, settings: DiarisationSettings, r
     with atomic(output) as new:
         new.touch()  # a folder that cannot be written shows before the work
         segments = diarise(inputs.arrays, settings, runner)
-        new.write_text(formats.to_rttm(segments, inputs.name), encoding="utf-8")
+        new.write_text(writers.to_rttm(writers.in_session(segments, inputs.name)), encoding="utf-8")
         _keep_if_different(output, new)
     _report_turns(segments, output)
 
@@ -89,7 +89,7 @@ def transcribe_files(
         if isinstance(turns, DiarisationSettings):
             segments = diarise(inputs.arrays, turns, engine.runner)
         if writes_rttm:
-            write_text(scratch / RTTM, formats.to_rttm(segments, inputs.name))
+            write_text(scratch / RTTM, writers.to_rttm(writers.in_session(segments, inputs.name)))
             folder.add(scratch / RTTM, RTTM)
             _report_turns(segments, output / RTTM)
 
@@ -134,10 +134,10 @@ def _read_turns(rttm: Path, inputs: Inputs) -> tuple[Inputs, list[Segment]]:
 def _write_result(result: Result, session: str, folder: Path, subtype: str, runner: Runner) -> list[str]:
     """Return the names of the files, relative to `folder`."""
     texts = (
-        formats.to_seglst(result.segments, session),
-        formats.to_stm(result.segments, session),
+        writers.to_seglst(writers.in_session(result.segments, session)),
+        writers.to_stm(writers.in_session(result.segments, session)),
         to_srt(result.segments, result.words),
-        formats.to_plain_text(result.segments),
+        writers.to_plain_text(result.segments),
     )
     for name, text in zip(TRANSCRIPTS, texts, strict=True):
         write_text(folder / name, text)
