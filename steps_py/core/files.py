@@ -53,8 +53,13 @@ def is_file(text: str | Path) -> bool:
     return os.path.isfile(text)  # noqa: PTH113
 
 
-def file_label(name: str) -> str:
-    """A front end's or a model's name as part of a file's. One that has to be changed stays distinct."""
+def model_label(name: str) -> str:
+    """A model's name as that of a folder."""
+    return re.sub(r"[^\w.-]", "_", name)
+
+
+def frontend_label(name: str) -> str:
+    """A front end's name as part of a file's. One that has to be changed gets a hash, to stay distinct."""
     label = re.sub(r"[^\w.+@=-]+", "_", name, flags=re.ASCII)
     return name if label == name and len(name) <= 120 else f"{label[-100:].lstrip('._-')}-{digest(name)[:6]}"
 

@@ -10,7 +10,7 @@ import numpy as np
 from steps_py.asr.kaldi.datadir import write_tables
 from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.errors import unknown
-from steps_py.core.files import file_label
+from steps_py.core.files import frontend_label
 from steps_py.core.keys import digest
 from steps_py.core.utterances import Utterance
 from steps_py.corpus.cuts import Cut, array_cuts, reference_cuts, worn_cuts
@@ -128,7 +128,10 @@ def evaluation_set(run: Experiment, set_name: str, frontend: str) -> DataSet:
 
     Only the reference says who wears which microphone, so the worn ones always have its segments.
     """
-    name, stage = f"{set_name}_{file_label(frontend)}", "prepare" if frontend in (WORN, "raw") else "enhance"
+    name, stage = (
+        f"{set_name}_{frontend_label(frontend)}",
+        "prepare" if frontend in (WORN, "raw") else "enhance",
+    )
     inputs = []
     if frontend != WORN and (source := run.segment_sources.get(set_name)):
         name, inputs = f"{name}_{source.kind}", source.targets
@@ -182,7 +185,7 @@ def training_mix(run: Experiment, stage: str, name: str) -> DataSet:
 
 def enhanced_training_set(run: Experiment, frontend: str) -> DataSet:
     """Every training utterance on each of `train_arrays`, for other toolkits to train on."""
-    name, part = f"train_{file_label(frontend)}", MixPart(device="array", arrays=run.recipe.train_arrays)
+    name, part = f"train_{frontend_label(frontend)}", MixPart(device="array", arrays=run.recipe.train_arrays)
     picks = cache(partial(draw, part, run.corpus.sets.get("train", []), False, 0))
     return DataSet(
         run, "enhance", name, "train", [(picks, _through(frontend, run, "enhance", name, "train", picks))]

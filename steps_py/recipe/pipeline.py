@@ -1,6 +1,5 @@
 """All the targets of a run, from the data dirs to the decodes, and what each is made from."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from steps_py.asr.kaldi.tdnn import declare_tdnn
 from steps_py.asr.pretrained.decode import PretrainedRecogniser
 from steps_py.asr.recogniser import Recogniser
 from steps_py.core.artefacts import FolderArtefact
+from steps_py.core.files import model_label
 from steps_py.core.keys import digest
 from steps_py.corpus import manifests
 from steps_py.recipe import upgrade
@@ -43,7 +43,7 @@ class Decoding(NamedTuple):
 
 
 def decode_folder(run: Experiment, model: str) -> Path:
-    return run.space.exp / "decode" / re.sub(r"[^\w.-]", "_", model)
+    return run.space.exp / "decode" / model_label(model)
 
 
 class Pipeline:

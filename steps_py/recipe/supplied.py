@@ -14,8 +14,10 @@ from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.audio import Recording, Span, pick
 from steps_py.core.devices import SUFFIXES
 from steps_py.core.errors import UserError
+from steps_py.core.files import is_file
 from steps_py.core.keys import digest
 from steps_py.core.utterances import Utterance
+from steps_py.core.wav_scp import read_table
 from steps_py.corpus.cuts import Cut
 from steps_py.frontend.export import whole_seconds
 from steps_py.recipe.audio_set import AudioSet, export_signals
@@ -23,8 +25,8 @@ from steps_py.segments.complete import as_name
 
 log = logging.getLogger(__name__)
 
-LENGTH_TOLERANCE = 0.5
-"""Seconds by which a file may differ from what it stands for, since front ends pad and trim by frames."""
+LENGTH_TOLERANCE = {"utterance": 0.5, "recording": 2.0}
+"""Seconds by which a file may differ from what it stands for, since front ends pad and trim by windows."""
 
 
 def _comparable(name: str) -> str:
@@ -32,14 +34,15 @@ def _comparable(name: str) -> str:
 
 
 def _audio_by_name(folder: Path) -> dict[str, list[Path]]:
-    """At any depth. Hidden files and folders are left out."""
+    """At any depth, hidden ones aside. A wav.scp gives further names, for files that may lie anywhere."""
     found = defaultdict(list)
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in SUFFIXES:
                 found[_comparable(path.stem)].append(path)
-    return dict(found)
+    listed = read_table(folder / "wav.scp") if (folder / "wav.scp").is_file() else {}
+    return {_comparable(name): [Path(path)] for name, path in listed.items() if is_file(path)} | found
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,8 @@ class SuppliedSet(AudioSet):
         return [cut.enhanced_id, *names, *[cut.segment.id] * is_unique]
 
     def _matches(self, names_of: Callable[[Cut], list[str]], cut: Cut) -> list[Path]:
-        return [path for name in names_of(cut) for path in self._offered.get(_comparable(name), ())]
+        paths = (path for name in names_of(cut) for path in self._offered.get(_comparable(name), ()))
+        return list({path.resolve(): path for path in paths}.values())
 
     @cached_property
     def is_by_utterance(self) -> bool:
@@ -113,7 +117,7 @@ class SuppliedSet(AudioSet):
         kind, seconds = (
             ("utterance", cut.seconds) if self.is_by_utterance else ("recording", cut.audio.seconds)
         )
-        if abs(audio.seconds - seconds) > LENGTH_TOLERANCE:
+        if abs(audio.seconds - seconds) > LENGTH_TOLERANCE[kind]:
             raise UserError(f"{audio.paths[0]}: lasts {audio.seconds:.2f} s, but its {kind} {seconds:.2f} s")
 
     @cached_property

@@ -105,7 +105,8 @@ def comparison_table(first: Run, second: Run, pairs: Sequence[Pair]) -> Table:
         figures = [Cell(f"{a.wer:.2f}"), Cell(f"{b.wer:.2f}"), difference_cell(test)]
         interval = Cell(f"{test.low:+.1f} to {test.high:+.1f}", "quiet")
         lines.append([Cell(a.set), name(a.model, b.model), name(a.frontend, b.frontend), *figures, interval])
-    before, after = (f"run {run.folder.name}" for run in (first, second))
+    is_one_history = first.folder.parent == second.folder.parent
+    before, after = (f"run {run.folder.name if is_one_history else run.folder}" for run in (first, second))
     header = ["set", "model", "front end", before, after, "difference", "95% interval"]
     corpora = " ".join(dict.fromkeys(run.record["corpus"]["description"] for run in (first, second)))
     caption = f"{corpora} A star marks p < {LEVEL} after Holm's correction."

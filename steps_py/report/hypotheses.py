@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from steps_py.core.artefacts import FolderArtefact
-from steps_py.core.files import file_label, write_text
+from steps_py.core.files import frontend_label, model_label, write_text
 from steps_py.core.keys import digest
 from steps_py.core.segment import Segment
 from steps_py.scoring.alternatives import default_reading
@@ -43,8 +43,10 @@ def hypothesis_files(systems: Sequence[System]) -> dict[str, str]:
     for set_name, system in {system.set: system for system in systems}.items():
         files |= _formats(f"{set_name}/ref", _reference(system))
     for training in (training for system in systems for training in system.trainings):
-        model = file_label(training.model) + f".seed{training.repeat}" * bool(training.repeat)
-        files |= _formats(f"{training.set}/{model}/{file_label(training.frontend)}", _hypothesis(training))
+        model = model_label(training.model) + f".seed{training.repeat}" * bool(training.repeat)
+        files |= _formats(
+            f"{training.set}/{model}/{frontend_label(training.frontend)}", _hypothesis(training)
+        )
     return files
 
 

@@ -8,7 +8,7 @@ from steps_py.report.tables import Table
 
 def _escape(text: str) -> str:
     """Names and paths stay text. A < or * that could open no markup is left readable."""
-    return re.sub(r"[\\|`\[$&]|<(?!\d)|\*(?! p[<=])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\|`\[$&]|<(?![\d ])|\*(?! p[<=])|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
 
 
 def markdown_table(table: Table) -> str:

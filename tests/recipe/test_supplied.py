@@ -79,3 +79,10 @@ def test_a_folder_that_does_not_fit_is_refused_in_stage_0(theirs, files, message
 def test_a_missing_folder_is_refused_at_once(toy):
     with pytest.raises(UserError, match="files:nowhere: no such folder"):
         run("--frontends=files:nowhere", stages=["begin"])
+
+
+def test_a_wav_scp_gives_the_names_of_files_that_have_others(toy, theirs):
+    soundfile.write(toy / "output 1.wav", tone(SECONDS, 0.3), RATE)
+    (theirs / "wav.scp").write_text("talk output 1.wav\n")
+    run(OPTION)
+    assert wers() == {"files:their run+1": 40}
