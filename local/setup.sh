@@ -83,7 +83,8 @@ from steps_py.cli.main import main
 raise SystemExit(main())
 LAUNCHER
   # pip would compile on one core. This only saves time, and some packages hold files that do not compile.
-  .venv/bin/python -W ignore -m compileall -qq -j0 steps_py .venv/lib >&2 || true
+  local seldom_used='/tests/|/transformers/models/(?!auto|parakeet|wav2vec2|whisper)'
+  .venv/bin/python -W ignore -m compileall -qq -j0 -x "$seldom_used" steps_py .venv/lib >&2 || true
   chmod +x "$state/chime5"
   mv "$state/chime5" .venv/bin/chime5
 }

@@ -66,7 +66,7 @@ def desk(corpus, tmp_path):
 
 def with_a_small_recogniser(code):
     tiny = "hf:openai/whisper-tiny"
-    code = code.replace("hf:nvidia/parakeet-ctc-0.6b", tiny)
+    code = code.replace("hf:nvidia/parakeet-ctc-0.6b", "hf:facebook/wav2vec2-base-960h")
     code = code.replace("chime5 transcribe ", f"chime5 transcribe --asr {tiny} ")
     return code.replace("transcribe(samples, rate, turns", f"transcribe(samples, rate, turns, asr='{tiny}'")
 
