@@ -76,7 +76,9 @@ def metric_of(rows: Sequence[Comparison]) -> str:
 def meaning_of_star(rows: Sequence[Comparison]) -> str:
     text = f"A star marks p < {LEVEL} after Holm's correction for the tests in its table."
     if spread := max((row.system.seed_spread for row in rows if not row.system.repeats), default=0):
-        text += f" It also needs a difference of {spread:g} points, which another seed in training can give."
+        text += (
+            f" With one seed, it also needs a difference of {spread:g} points, which training again can give."
+        )
     return text
 
 
