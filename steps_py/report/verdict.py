@@ -33,8 +33,10 @@ def _judge(rows: Sequence[Comparison]) -> str:
     ]
     rivals = [other for other, test in zip(others, tests, strict=True) if not (test and test.significant)]
     if rivals:
-        named = ", ".join(rival.label for rival in rivals[:_MOST_NAMED])
-        named += f" or {len(rivals) - _MOST_NAMED} more" * (len(rivals) > _MOST_NAMED)
+        *first, last = [rival.label for rival in rivals[:_MOST_NAMED]]
+        if more := len(rivals[_MOST_NAMED:]):
+            first, last = [*first, last], f"{more} more"
+        named = f"{', '.join(first)} or {last}" if first else last
         text = (
             f"no clear winner. {best.label} is lowest, with {_score(best)}, but cannot be told from {named}."
         )

@@ -63,3 +63,9 @@ def test_twins_share_a_row_and_are_not_tested_against_each_other(report):
         ["plain"],
     )
     assert wpe["against_frontend"]["corrected_p"] == wpe["against_frontend"]["p"]
+
+
+@pytest.mark.parametrize(("count", "named"), [(2, "r0 or r1."), (5, "r0, r1, r2 or 2 more.")])
+def test_the_rivals_of_the_lowest_row_are_named(report, count, named):
+    verdict, *_ = report({"raw": lambda n: 1} | {f"r{k}": lambda n: 1 + (n == 0) for k in range(count)})
+    assert f"cannot be told from {named}" in verdict
