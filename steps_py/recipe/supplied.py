@@ -17,7 +17,7 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import is_file
 from steps_py.core.keys import digest
 from steps_py.core.utterances import Utterance
-from steps_py.core.wav_scp import read_table
+from steps_py.core.wav_scp import read_wav_scp
 from steps_py.corpus.cuts import Cut
 from steps_py.frontend.export import whole_seconds
 from steps_py.recipe.audio_set import AudioSet, export_signals
@@ -41,8 +41,10 @@ def _audio_by_name(folder: Path) -> dict[str, list[Path]]:
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in SUFFIXES:
                 found[_comparable(path.stem)].append(path)
-    listed = read_table(folder / "wav.scp") if (folder / "wav.scp").is_file() else {}
-    return {_comparable(name): [Path(path)] for name, path in listed.items() if is_file(path)} | found
+    for entry in read_wav_scp(folder / "wav.scp") if (folder / "wav.scp").is_file() else ():
+        if is_file(first := entry.sources([folder])[0]):
+            found.setdefault(_comparable(entry.id), [Path(first)])
+    return dict(found)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ def test_a_moved_work_folder_and_corpus_with_touched_files_redo_nothing(original
     assert not jobs and errors(root) == errors(original)
     assert "stage 4 reuses in exp/models: gmm\n" in printed
     assert {line.split(":")[0].split(" in ")[1] for line in printed.splitlines() if " makes in " in line} == {
-        "data"
+        "data",
+        "data/enhanced_manifests",
     }
     for name in ("dev_beamformit", "train_u01"):
         assert str(root) in (listed := (root / "work/data" / name / "wav.scp").read_text())

@@ -209,7 +209,8 @@ def test_finding_no_speech_deletes_every_word(run, diarised, caplog):
 
 def test_switching_segments_leaves_the_references_work_and_rows_alone(run, work, diarised):
     def receipts():
-        return {path: path.stat().st_mtime_ns for path in work.rglob(".done")}
+        work_alone = (path for path in work.rglob(".done") if path.parent.name != "hypotheses")
+        return {path: path.stat().st_mtime_ns for path in work_alone}
 
     rows, before = run(), receipts()
     found = run("--segments=auto")

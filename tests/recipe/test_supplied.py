@@ -81,8 +81,9 @@ def test_a_missing_folder_is_refused_at_once(toy):
         run("--frontends=files:nowhere", stages=["begin"])
 
 
-def test_a_wav_scp_gives_the_names_of_files_that_have_others(toy, theirs):
-    soundfile.write(toy / "output 1.wav", tone(SECONDS, 0.3), RATE)
+@pytest.mark.parametrize("place", [".", "their run+1"])
+def test_a_wav_scp_gives_the_names_of_files_that_have_others(toy, theirs, place):
+    soundfile.write(toy / place / "output 1.wav", tone(SECONDS, 0.3), RATE)
     (theirs / "wav.scp").write_text("talk output 1.wav\n")
     run(OPTION)
     assert wers() == {"files:their run+1": 40}
