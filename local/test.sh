@@ -15,5 +15,5 @@ python -m mypy &
 types=$!
 # The workers fill the cores already, and threads that wait for a busy core spin.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile "$@"
+python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder "$@"
 wait "$types"

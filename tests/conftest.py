@@ -10,6 +10,14 @@ from steps_py.core.utterances import Hypotheses, Utterance
 from steps_py.scoring import wer
 from steps_py.scoring.results import Decoded, System
 
+SLOW_FILES = ["run", "docs", "upgrade", "training", "awkward_audio", "separation", "reuse"]
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    order = {f"test_{name}": n for n, name in enumerate(SLOW_FILES)}
+    items.sort(key=lambda item: order.get(item.path.stem, len(order)))
+
 
 @pytest.fixture(scope="session")
 def shared():
