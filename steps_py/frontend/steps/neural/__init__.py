@@ -50,22 +50,18 @@ class Neural(BlockStep):
 
     @property
     def uses_device(self) -> bool:  # type: ignore[override]
-        return self._file.suffix.lower() != ONNX
-
-    @property
-    def _file(self) -> Path:
-        if self.model is None:
-            raise UserError("neural needs a model: --set neural.model=FILE")
-        return self.model
+        return bool(self.model and self.model.suffix.lower() != ONNX)
 
     def side_inputs(self) -> Sequence[Path]:
         return weight_files(self.model) if self.model else ()
 
     def check(self, source: Source) -> None:
-        _ = self._file
+        if self.model is None:
+            raise UserError("neural needs a model: --set neural.model=FILE")
 
     def load(self, device: str) -> Network:
-        return load_network(self._file, device.replace("torch", "cpu"))
+        assert self.model
+        return load_network(self.model, device.replace("torch", "cpu"))
 
     def block_seconds(self) -> float:
         return self.block_s
