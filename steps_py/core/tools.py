@@ -72,6 +72,13 @@ def is_users(name: str) -> bool:
     return _find(name) not in (None, [_cached_bin(name)])
 
 
+def version(name: str) -> str:
+    """The conda-forge package, or where the user's own copy is, since its programs state no version."""
+    if not is_users(name):
+        return TOOLS[name].spec.removeprefix(f"{name} ==")
+    return f"at {shutil.which(TOOLS[name].programs[0], path=_search_path(name, _find(name) or []))}"
+
+
 def bin_folders() -> list[Path]:
     """The folders to put before PATH to reach the tools that are there already. Installs nothing."""
     return [folder for name in ON_PATH for folder in _find(name) or []]
@@ -132,10 +139,3 @@ async def _download(spec: str, prefix: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(_download(sys.argv[1], Path(sys.argv[2])))
-
-
-def version(name: str) -> str:
-    """The conda-forge package, or where the user's own copy is, since its programs state no version."""
-    if not is_users(name):
-        return TOOLS[name].spec.removeprefix(f"{name} ==")
-    return f"at {shutil.which(TOOLS[name].programs[0], path=_search_path(name, _find(name) or []))}"

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from operator import call
 from pathlib import Path
-from unicodedata import normalize
 
 from steps_py.core.artefacts import FolderArtefact
 from steps_py.core.audio import Recording, Span, pick
@@ -21,16 +20,12 @@ from steps_py.core.wav_scp import read_wav_scp
 from steps_py.corpus.cuts import Cut
 from steps_py.frontend.export import whole_seconds
 from steps_py.recipe.audio_set import AudioSet, export_signals
-from steps_py.segments.complete import as_name
+from steps_py.segments.formats import session_name
 
 log = logging.getLogger(__name__)
 
 LENGTH_TOLERANCE = {"utterance": 0.5, "recording": 2.0}
 """Seconds by which a file may differ from what it stands for, since front ends pad and trim by windows."""
-
-
-def _comparable(name: str) -> str:
-    return as_name(normalize("NFC", name))
 
 
 def _audio_by_name(folder: Path) -> dict[str, list[Path]]:
@@ -40,10 +35,10 @@ def _audio_by_name(folder: Path) -> dict[str, list[Path]]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
             if path.suffix.lower() in SUFFIXES:
-                found[_comparable(path.stem)].append(path)
+                found[session_name(path.stem)].append(path)
     for entry in read_wav_scp(folder / "wav.scp") if (folder / "wav.scp").is_file() else ():
         if is_file(first := entry.sources([folder])[0]):
-            found.setdefault(_comparable(entry.id), [Path(first)])
+            found.setdefault(session_name(entry.id), [Path(first)])
     return dict(found)
 
 
@@ -74,7 +69,7 @@ class SuppliedSet(AudioSet):
         return [cut.enhanced_id, *names, *[cut.segment.id] * is_unique]
 
     def _matches(self, names_of: Callable[[Cut], list[str]], cut: Cut) -> list[Path]:
-        paths = (path for name in names_of(cut) for path in self._offered.get(_comparable(name), ()))
+        paths = (path for name in names_of(cut) for path in self._offered.get(session_name(name), ()))
         return list({path.resolve(): path for path in paths}.values())
 
     @cached_property
