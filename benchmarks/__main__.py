@@ -3,7 +3,6 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import Bench, Comparison, SkippedError
 from steps_py.core.errors import UserError
 
-NAMES = [name for name in ("wpe", "beamformit", "nmf", "gss", "srmr") if find_spec(f"benchmarks.{name}")]
+NAMES = ["wpe", "beamformit", "nmf", "gss", "srmr", "recogniser"]
 _EXISTING = click.Path(exists=True, resolve_path=True, path_type=Path)
 _HEAD = "work", "peer", "ours (s)", "peer (s)", "ratio", "at least", "goal", "agreement", "verdict"
 
@@ -33,14 +32,21 @@ def _cells(row: Comparison) -> list[str]:
 @click.option("--beamformit", type=_EXISTING, help="The compiled BeamformIt program.")
 @click.option("--pb-bss", type=_EXISTING, help="A checkout of pb_bss.")
 @click.option("--srmrpy", type=_EXISTING, help="A checkout of SRMRpy.")
-@click.option("--seconds", type=click.FloatRange(min=2), default=600, help="Length of the array audio.")
+@click.option("--utterances", type=_EXISTING, help="A data dir with a file for each, such as data/dev_gss.")
+@click.option("--seconds", type=click.FloatRange(min=2), default=600, help="Length of the audio.")
 @click.option("--repeats", type=click.IntRange(min=1), default=3, help="Runs, of which the fastest counts.")
+@click.option("--start-up", is_flag=True, help="Run WPE and delay-and-sum as commands, and time all of that.")
 def main(
-    names: tuple[str, ...], audio: tuple[Path, ...], seconds: float, repeats: int, **paths: Path | None
+    names: tuple[str, ...],
+    audio: tuple[Path, ...],
+    seconds: float,
+    repeats: int,
+    start_up: bool,
+    **paths: Path | None,
 ) -> None:
     """Time us and each peer on one core, and check that the outputs agree. By default, run all.
 
-    Python's start-up and imports are not timed. The exit status is 1 if outputs differ, a ratio is under
+    By default Python's start-up is not timed. The exit status is 1 if outputs differ, a ratio is under
     its minimum, or a benchmark that was asked for by name could not run.
     """
     if sys.platform == "linux":
@@ -49,7 +55,7 @@ def main(
     skipped = False
     with TemporaryDirectory(prefix="chime5-benchmarks-") as scratch:
         options = {name.replace("_", "-"): path for name, path in paths.items()}
-        bench = Bench(Path(scratch), options, audio, seconds, repeats)
+        bench = Bench(Path(scratch), options, audio, seconds, repeats, start_up)
         for name in names or NAMES:
             click.echo(f"{name} ...", err=True)
             module = import_module(f"benchmarks.{name}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.harness import Bench, Comparison, agreement_db, enhance, samples
+from benchmarks.harness import Bench, Comparison, agreement_db, samples
 from steps_py.core.config import packaged
 from steps_py.core.errors import UserError
 
@@ -26,10 +26,8 @@ def run(bench: Bench) -> list[Comparison]:
         if done.returncode or not (folder / "peer.wav").exists():
             raise UserError(f"{program} failed: {(done.stdout + done.stderr)[-200:]!r}")
 
-    settings = {"beamformit": {"cfg": cfg}}
-    ours = bench.time(
-        lambda: enhance("beamformit", array, folder / "ours.wav", settings, folder / "ours.del")
-    )
+    options = "--set", f"beamformit.cfg={cfg}", "--delays", folder / "ours.del"
+    ours = bench.time(lambda: bench.enhance("beamformit", folder / "ours.wav", *options))
     theirs = bench.time(peer)
 
     expected = _delays(folder / "peer.del")

@@ -2,6 +2,8 @@
 
 import math
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,11 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from steps_py.cli.main import group
 from steps_py.core.audio import Recording, Span, to_samples, write_audio
 from steps_py.core.errors import UserError
-from steps_py.frontend.chain import FrontendOptions, split_options
-from steps_py.frontend.engine import Engine
-from steps_py.recipe import own_audio
 
 
 class SkippedError(Exception):
@@ -56,11 +56,12 @@ class Bench:
     audio: tuple[Path, ...] = ()
     seconds: float = 600
     repeats: int = 3
+    start_up: bool = False
     notes: list[str] = field(default_factory=list)
     """Printed under the table."""
 
     def need(self, option: str) -> Path:
-        """The path given as `--data`, `--beamformit`, `--pb-bss` or `--srmrpy`."""
+        """The path given as `--data`, `--beamformit`, `--pb-bss`, `--srmrpy` or `--utterances`."""
         path = self.paths[option]
         if path is None:
             raise SkippedError(f"needs --{option}")
@@ -80,6 +81,15 @@ class Bench:
             )
         return wall
 
+    def enhance(self, chain: str, output: Path, *options: str | Path) -> None:
+        """`chime5 enhance` on one core, from `array` to a file: here, or with `start_up` in a new process."""
+        inputs = ["--nj", "1", "--frontend", chain, *self.array.paths]
+        arguments = [str(word) for word in ("enhance", *inputs, "-o", output, *options)]
+        if self.start_up:
+            subprocess.run([sys.executable, "-m", "steps_py", *arguments], check=True)
+        else:
+            group(arguments, standalone_mode=False)
+
     @cached_property
     def array(self) -> Recording:
         """The test audio, repeated to `seconds`, as a 16-bit WAV file for each channel."""
@@ -95,20 +105,6 @@ class Bench:
     @property
     def array_in_words(self) -> str:
         return f"{self.array.channels} channels, {self.seconds:g} s"
-
-
-def enhance(
-    chain: str,
-    recording: Recording,
-    output: Path,
-    settings: Mapping[str, Any] = {},
-    delays: Path | None = None,
-) -> None:
-    """File to file, as `chime5 enhance --nj 1` does it."""
-    _, catalogue = split_options(FrontendOptions, {}, settings)
-    own_audio.enhance(
-        own_audio.Arguments(catalogue.chain(chain), recording.paths, output, delays=delays), Engine()
-    )
 
 
 def samples(path: Path) -> NDArray[np.float32]:

@@ -1,12 +1,15 @@
 """The `wpe` step against nara_wpe's `stft`, `wpe_v8` in double and `istft`, both in 30 s blocks."""
 
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from nara_wpe.utils import istft, stft
 from nara_wpe.wpe import wpe_v8
 
-from benchmarks.harness import Bench, Comparison, agreement_db, enhance, samples
+from benchmarks.harness import Bench, Comparison, agreement_db, samples
 from steps_py.core.audio import Recording, Samples, Span, to_samples, write_audio
 from steps_py.frontend.steps.wpe import Wpe
 
@@ -22,10 +25,23 @@ def _nara_blocks(recording: Recording) -> Iterator[Samples]:
         yield istft(X, frames.size, frames.hop, fading=False)[:, span.within(reach)].astype(np.float32)
 
 
+def _nara_wpe(inputs: Sequence[Path], output: Path) -> None:
+    array = Recording.open(inputs)
+    write_audio(output, _nara_blocks(array), array.rate, array.channels)
+
+
 def run(bench: Bench) -> list[Comparison]:
     array, ours, theirs = bench.array, bench.scratch / "wpe.wav", bench.scratch / "nara_wpe.wav"
-    our_seconds = bench.time(lambda: enhance("wpe", array, ours))
-    peer_seconds = bench.time(lambda: write_audio(theirs, _nara_blocks(array), array.rate, array.channels))
+    our_seconds = bench.time(lambda: bench.enhance("wpe", ours))
+    if bench.start_up:
+        command = [sys.executable, "-m", "benchmarks.wpe", *map(str, (*array.paths, theirs))]
+        peer_seconds = bench.time(lambda: subprocess.run(command, check=True))
+    else:
+        peer_seconds = bench.time(lambda: _nara_wpe(array.paths, theirs))
     db = agreement_db(samples(ours), samples(theirs))
     work = f"WPE, {bench.array_in_words}"
     return [Comparison(work, "nara_wpe", our_seconds, peer_seconds, 3, 5, f"{db:.0f} dB", db >= 30)]
+
+
+if __name__ == "__main__":
+    _nara_wpe([Path(word) for word in sys.argv[1:-1]], Path(sys.argv[-1]))

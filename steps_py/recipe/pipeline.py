@@ -136,7 +136,8 @@ class Pipeline:
     def recogniser(self, model: str) -> Recogniser:
         recipe = self.run.recipe
         if name := self.run.pretrained:
-            return PretrainedRecogniser(name, recipe.device.replace("torch", "cpu"), recipe.language)
+            device = recipe.device.replace("torch", "cpu")
+            return PretrainedRecogniser(name, device, recipe.language, recipe.quantise)
         source = self.run.models[model].external or self.models[model].folder
         return KaldiRecogniser(open_model(source), recipe.kaldi.decode, self.run.space.features)
 

@@ -133,6 +133,10 @@ class Recipe(FrontendOptions):
     """The chains and presets to compare, and `files:DIR` for audio that was enhanced elsewhere."""
     eval_frontends: Names | None = None
     """Of those, the ones to run on eval too; by default all."""
+    whole_recordings: bool = False
+    """Run the steps before `beamformit` or `mvdr` on all of an array, and not only around its utterances."""
+    keep_cache: bool | None = None
+    """Whether the steps' outputs stay in exp/cache once used; by default not those of the built-in corpus."""
     train_frontends: Names | None = None
     """Front ends through which stage 2 also puts the training set, for other toolkits to train on."""
     train_arrays: Names | None = None
@@ -143,6 +147,8 @@ class Recipe(FrontendOptions):
     """Add a row for the worn microphones, where the corpus has them."""
     asr: str = Field("kaldi", pattern=r"^(kaldi|hf:.+)$")
     """`kaldi` trains `models`; `hf:MODEL` uses a pretrained recogniser in their place."""
+    quantise: bool = True
+    """Run Parakeet's encoder in 8 bits on an x86 processor. Other recognisers and GPUs are not affected."""
     language: Annotated[str, BeforeValidator(_language)] = Field("en", pattern=r"^[a-z]{2,3}$")
     """The speech's language, as a code such as `es`. Models that the recipe trains are for English."""
     models: dict[Name, ModelSettings | None] = Field(default_factory=dict)
@@ -172,6 +178,10 @@ class Recipe(FrontendOptions):
             if model.aligner and model.aligner not in usable:
                 raise ValueError(f"models.{name}: {unknown('baseline GMM', model.aligner, usable)}")
         return self
+
+    @property
+    def keeps_cache(self) -> bool:
+        return bool(self.corpus) if self.keep_cache is None else self.keep_cache
 
     @property
     def segments_kind(self) -> str:

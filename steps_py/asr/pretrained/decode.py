@@ -25,12 +25,12 @@ JOB_SECONDS = 60
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, device: str, language: str) -> PretrainedModel:
+def _load(name: str, device: str, language: str, quantise: bool) -> PretrainedModel:
     require_extra(name)
     import torch
 
     torch.set_num_threads(1)  # jobs are the parallelism, and a process with OpenMP threads cannot fork
-    return PretrainedModel(name, device, language)
+    return PretrainedModel(name, device, language, quantise)
 
 
 def _groups(durations: Mapping[str, float]) -> list[list[str]]:
@@ -52,7 +52,11 @@ class PretrainedRecogniser(Recogniser):
     """On the hub, or a local folder."""
     device: str = "cpu"
     language: str = "en"
+    quantise: bool = True
     weights: tuple[None] = (None,)
+
+    def _model(self) -> PretrainedModel:
+        return _load(self.name, self.device, self.language, self.quantise)
 
     @property
     def _identity(self) -> dict[str, str] | str:
@@ -67,7 +71,7 @@ class PretrainedRecogniser(Recogniser):
         """Refuse a model that cannot be used, and return the runner for its jobs."""
         runner = runner.on(self.device)
         if runner.is_local and not runner.on_gpus:
-            _load(self.name, self.device, self.language)  # once: workers and later front ends then share it
+            self._model()  # once: workers and later front ends then share it
         else:
             kind_of(self.name, self.language)
         return runner
@@ -81,13 +85,14 @@ class PretrainedRecogniser(Recogniser):
 
     def _time_group(self, signals: Mapping[str, Source]) -> dict[str, list[Word]]:
         audio = [resample(x.read(Span(0, x.length))[0], x.rate, RATE) for x in signals.values()]
-        words = _load(self.name, self.device, self.language).timed_words(audio)
+        words = self._model().timed_words(audio)
         return dict(zip(signals, words, strict=True))
 
     def declare_decoding(
         self, utterances: Sequence[Utterance], folder: Path, runner: Runner
     ) -> FolderArtefact:
-        key = digest(VERSION, self._identity, self.language, self.device, audio_key(utterances))
+        hardware = "cpu, quantised" if self.quantise and self.device == "cpu" else self.device
+        key = digest(VERSION, self._identity, self.language, hardware, audio_key(utterances))
         make = partial(self._decode, utterances, folder / "best", runner)
         return FolderArtefact(folder / "best", make, key, needs=[HYPOTHESES], share=True)
 
@@ -102,5 +107,5 @@ class PretrainedRecogniser(Recogniser):
         write_text(folder / HYPOTHESES, json.dumps(found))
 
     def _decode_group(self, utterances: Sequence[Utterance], path: Path) -> None:
-        texts = _load(self.name, self.device, self.language).transcribe([u.read() for u in utterances])
+        texts = self._model().transcribe([u.read() for u in utterances])
         write_text(path, json.dumps({u.id: text for u, text in zip(utterances, texts, strict=True)}))

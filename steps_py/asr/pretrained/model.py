@@ -112,15 +112,23 @@ def _without_repeats(ids: list[int], frame_seconds: float) -> Tokens:
 class PretrainedModel:
     """Greedy decoding with a model named as on the hub, or in a local folder.
 
-    Whisper is told the `language`. Other models have only one, or tell it from the audio.
+    Whisper is told the `language`. Other models have only one, or tell it from the audio. With `quantise`,
+    Parakeet's encoder computes in 8 bits on an x86 processor.
     """
 
-    def __init__(self, model: str, device: str = "cpu", language: str = "en") -> None:
+    def __init__(self, model: str, device: str = "cpu", language: str = "en", quantise: bool = True) -> None:
         self.kind = kind_of(model, language)
+        from steps_py.asr.pretrained import int8
+
         with _loading(model) as transformers:
+            is_parakeet = transformers.AutoConfig.from_pretrained(model).model_type.startswith("parakeet")
+            quantise = quantise and is_parakeet and device == "cpu" and int8.is_supported()
+            dtype = "float32" if quantise else _precision(device)
             loader = getattr(transformers, f"AutoModelFor{self.kind}")
             processor = transformers.AutoProcessor.from_pretrained(model)
-            self.model = loader.from_pretrained(model, dtype=_precision(device)).to(device).eval()
+            self.model = loader.from_pretrained(model, dtype=dtype).to(device).eval()
+        if quantise:
+            int8.quantise(self.model.encoder)
         self.features, self.tokenizer = processor.feature_extractor, processor.tokenizer
         self.whisper = self.model.config.model_type == "whisper"
         # The wav2vec2 family cannot be kept from hearing padding, so it gets one utterance at a time.
