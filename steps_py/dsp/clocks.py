@@ -7,10 +7,10 @@ removal makes the two signals most coherent (Wang and Doclo 2016); one FFT along
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from steps_py.core.audio import Samples
 from steps_py.dsp.beamform import TINY, power
+from steps_py.dsp.fft import fast_size
 from steps_py.dsp.stft import Stft
 
 MAX_DRIFT = 300e-6
@@ -42,8 +42,8 @@ def estimate_clock(reference: Samples, other: Samples, rate: int) -> Clock:
     Y = stft.forward(np.stack([reference, other]))[bands]
     cross = Y[:, 0] * Y[:, 1].conj()
     cross /= abs(cross) + TINY
-    turns = scipy.fft.next_fast_len(8 * cross.shape[1])
-    turning = scipy.fft.fft(cross, turns)
+    turns = fast_size(8 * cross.shape[1])
+    turning = np.fft.fft(cross, turns)
 
     drifts = np.arange(-round(MAX_DRIFT / _DRIFT_STEP), round(MAX_DRIFT / _DRIFT_STEP) + 1) * _DRIFT_STEP
     bins = np.rint(np.outer(bands * (stft.hop / stft.size * turns), drifts)).astype(np.intp)
@@ -57,5 +57,5 @@ def estimate_clock(reference: Samples, other: Samples, rate: int) -> Clock:
     lags = np.arange(-int(MAX_OFFSET_SECONDS * rate), int(MAX_OFFSET_SECONDS * rate) + 1)
     # In a reverberant room the highest peak is often a stray reflection; the bulk of the energy is steady.
     spread = np.hanning(2 * int(_SPREAD_SECONDS * rate) + 1)
-    lag = lags[np.argmax(np.convolve(scipy.fft.irfft(steady, stft.size)[-lags] ** 2, spread, "same"))]
+    lag = lags[np.argmax(np.convolve(np.fft.irfft(steady, stft.size)[-lags] ** 2, spread, "same"))]
     return Clock(float(lag - drifts[best] * stft.size / 2), float(drifts[best]), float(evidence))

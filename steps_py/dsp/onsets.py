@@ -5,11 +5,11 @@ They hold no phase, so drift and reverberation disturb them far less than they d
 """
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from steps_py.core.audio import Samples
 from steps_py.dsp.beamform import TINY, power
+from steps_py.dsp.fft import fast_size
 from steps_py.dsp.stft import Stft
 
 RATE = 8000
@@ -41,14 +41,14 @@ class Correlator:
 
     def __init__(self, excerpts: Onsets, longest: int) -> None:
         self._frames = excerpts.shape[-1]
-        self._size = scipy.fft.next_fast_len(longest, real=True)
-        self._spectra = scipy.fft.rfft(excerpts, self._size).conj()
+        self._size = fast_size(longest)
+        self._spectra = np.fft.rfft(excerpts, self._size, norm="ortho").conj()
 
     def scores(self, stretch: Onsets) -> NDArray[np.float32]:
         """(K, m - n + 1) for a stretch (BANDS, m): the correlation of each excerpt at each start.
 
         It is divided by the root of n, so that chance gives the same scores at any length: about 0 +- 0.4.
         """
-        cross = np.einsum("kbf,bf->kf", self._spectra, scipy.fft.rfft(stretch, self._size))
+        cross = np.einsum("kbf,bf->kf", self._spectra, np.fft.rfft(stretch, self._size, norm="ortho"))
         starts = stretch.shape[-1] - self._frames + 1
-        return scipy.fft.irfft(cross, self._size)[:, :starts] / self._frames**0.5
+        return np.fft.irfft(cross, self._size)[:, :starts] * (self._size / self._frames**0.5)

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from steps_py.dsp.backend import Array, beside, to_numpy
+from steps_py.dsp.fft import fast_size, scaled_rfft
 
 Window = Literal["hann", "sqrt_hann", "hamming", "blackman"]
 _WINDOWS: dict[str, Any] = {
@@ -31,7 +31,7 @@ class Stft:
     @classmethod
     def from_ms(cls, size_ms: float, hop_ms: float, rate: int, window: Window = "hann") -> Stft:
         """The size is rounded up to one that the FFT is fast at."""
-        size = scipy.fft.next_fast_len(max(2, round(size_ms * rate / 1000)), real=True)
+        size = fast_size(max(2, round(size_ms * rate / 1000)))
         return cls(size, max(1, round(size * hop_ms / size_ms)), window)
 
     @property
@@ -62,12 +62,12 @@ class Stft:
 
     def _forward(self, x: NDArray[Any]) -> NDArray[Any]:
         frames = np.lib.stride_tricks.sliding_window_view(x, self.size, axis=-1)[:, :: self.hop]
-        window = self.analysis_window.astype(x.dtype)
+        window = (self.size * self.analysis_window).astype(x.dtype)
         Y = np.empty((self.bands, *frames.shape[:2]), np.result_type(x, np.complex64))
         chunk = max(1, _CHUNK // self.size)
         for d, t in np.ndindex(len(x), -(-frames.shape[1] // chunk)):
             part = slice(t * chunk, (t + 1) * chunk)
-            Y[:, d, part] = scipy.fft.rfft(frames[d, part] * window, overwrite_x=True).T
+            Y[:, d, part] = scaled_rfft(frames[d, part] * window).T
         return Y
 
     def _inverse(self, Y: NDArray[Any]) -> NDArray[Any]:
@@ -77,7 +77,7 @@ class Stft:
         window = self._synthesis_window.astype(x.dtype)
         chunk = max(1, _CHUNK // self.size)
         for d, t in np.ndindex(D, -(-T // chunk)):
-            frames = scipy.fft.irfft(Y[:, d, t * chunk : (t + 1) * chunk].T, self.size)
+            frames = np.fft.irfft(Y[:, d, t * chunk : (t + 1) * chunk].T, self.size)
             frames *= window
             for shift in range(shifts):
                 part = frames[:, shift * self.hop : (shift + 1) * self.hop]

@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
+
+from steps_py.dsp.fft import scaled_rfft
 
 _SPACING = 5  # the least distance between two candidates, in samples
 _NO_PEAK = -1, 1e-4  # the lag and height that stand for digital silence
@@ -36,7 +37,7 @@ def _hamming(size: int) -> NDArray[np.float32]:
 def _phases(excerpts: NDArray[np.float32], padded: NDArray[np.float32]) -> NDArray[np.complex64]:
     """Spectra of unit magnitude; a zero bin stays zero. `padded` is a zeroed buffer of the FFT's size."""
     np.multiply(excerpts, _hamming(excerpts.shape[-1]), out=padded[..., : excerpts.shape[-1]])
-    spectra = scipy.fft.rfft(padded)
+    spectra = scaled_rfft(padded)
     scale = np.abs(spectra)
     scale += np.float32(1e-30)
     spectra *= np.reciprocal(scale, out=scale)
@@ -58,7 +59,7 @@ def gcc_phat(excerpts: NDArray[np.float32], pairs: NDArray[Any], margin: int) ->
             conjugates = {other: phases[:, other].conj() for other in set(some[:, 1])}
             for row, (channel, other) in enumerate(some):
                 np.multiply(phases[:, channel], conjugates[other], out=cross[:, row])
-            circular = scipy.fft.irfft(cross, size)
+            circular = np.fft.irfft(cross, size)
             out[t : t + steps, p : p + rows, : margin + 1] = circular[..., -margin - 1 :]
             out[t : t + steps, p : p + rows, margin + 1 :] = circular[..., : margin - 1]
     return out
