@@ -8,6 +8,7 @@ Arrays are NumPy's or torch's. V is positive with a mean near 1, as `normalise` 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,11 @@ class Model:
     H: Array | None = None
     """(F, L) the room's response, which acts on the speech alone."""
 
+    @cached_property
+    def room(self) -> RowFilter:
+        assert self.H is not None
+        return RowFilter(self.H)
+
     def dry_speech(self) -> Array:
         return self.W[:, : self.speech] @ self.X[: self.speech]
 
@@ -54,7 +60,7 @@ class Model:
     def total(self) -> Array:
         if self.H is None:
             return self.W @ self.X
-        M = RowFilter(self.H).convolve(self.dry_speech())
+        M = self.room.convolve(self.dry_speech())
         if self.speech < self.W.shape[1]:
             M += self.W[:, self.speech :] @ self.X[self.speech :]
         return M
@@ -202,7 +208,7 @@ def _activation_ratio(V: Array, model: Model, penalty: Penalty) -> Array:
     if model.H is None:
         ratio, mass = W.T @ Q, sums[:k]
     else:
-        ratio = xp.concat([W[:, :k].T @ RowFilter(model.H).correlate(Q), W[:, k:].T @ Q])
+        ratio = xp.concat([W[:, :k].T @ model.room.correlate(Q), W[:, k:].T @ Q])
         mass = (W[:, :k].T @ model.H) @ _inside(model)
     ratio[k:] /= sums[k:]
     mass = mass * (1 + penalty.speech)
@@ -220,7 +226,7 @@ def _basis_ratio(V: Array, model: Model) -> Array:
     Q, X = _quotient(V, model), model.X[: model.speech]
     if model.H is None:
         return (Q @ X.T) / namespace(V).sum(X, axis=1)
-    return (RowFilter(model.H).correlate(Q) @ X.T) / (model.H @ (_inside(model) @ X.T))
+    return (model.room.correlate(Q) @ X.T) / (model.H @ (_inside(model) @ X.T))
 
 
 def _room_ratio(V: Array, model: Model) -> Array:
