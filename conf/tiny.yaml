@@ -4,6 +4,7 @@ simulation:
   dev: {parties: 1, seconds: 24}
   eval: {parties: 1, seconds: 24}
 sets: [dev, eval]
+keep_cache: true
 frontends: [raw, wpe+beamformit, gss]
 
 models:

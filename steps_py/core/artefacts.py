@@ -44,6 +44,10 @@ def write_receipt(path: Path, key: str, facts: Facts) -> Facts:
     return facts
 
 
+def receipt_of(file: Path) -> Path:
+    return file.with_name(f".{file.name}{RECEIPT}")
+
+
 def started_key(folder: Path) -> str | None:
     return read_receipt(folder / STARTED)[0]
 
@@ -63,7 +67,7 @@ class Artefact:
 
     @property
     def receipt(self) -> Path:
-        return self.path.with_name(f".{self.path.name}{RECEIPT}")
+        return receipt_of(self.path)
 
     def facts(self) -> Facts | None:
         """The receipt's facts if it is done, or None. A power cut can leave a file short, so size counts."""

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from steps_py.core.artefacts import receipt_of
+
 _JOB_FILE = re.compile(r"\.?(\d+|analysis-\d+|[0-9a-f]{20}|partial-\w+)\.(npy|npz|json)(\.done)?")
 
 
@@ -25,13 +27,18 @@ def usage(cache: Path) -> Counter[str]:
 
 def prune(cache: Path, keep: Collection[str] = ()) -> int:
     """Remove all but the chains in `keep` and their prefixes. Return the bytes freed."""
-    freed, folders = 0, set()
-    for path in list(_files(cache)):
-        if not any(f"{kept}+".startswith(f"{path.parents[1].name}+") for kept in keep):
-            freed += path.stat().st_size
-            folders |= {path.parent, path.parents[1]}
-            path.unlink()
-    for folder in sorted(folders, reverse=True):  # each before its parent
-        if not any(folder.iterdir()):
-            folder.rmdir()
+    files = [p for p in _files(cache) if not any(f"{k}+".startswith(f"{p.parents[1].name}+") for k in keep)]
+    freed = sum(path.stat().st_size for path in files)
+    discard(files)
     return freed
+
+
+def discard(files: Collection[Path]) -> None:
+    """Remove these files of the cache, their receipts, and the folders that are then empty."""
+    for path in files:
+        receipt_of(path).unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+    folders = {folder for path in files for folder in path.parents[:2]}
+    for folder in sorted(folders, reverse=True):  # each before its parent
+        if folder.exists() and not any(folder.iterdir()):
+            folder.rmdir()

@@ -15,7 +15,7 @@ from steps_py.core.config import Settings, assignments, merge, packaged, parse, 
 from steps_py.core.errors import UserError, unknown
 from steps_py.core.keys import content, digest
 from steps_py.frontend.registry import BUILT_IN, step_class
-from steps_py.frontend.step import Separator, Step
+from steps_py.frontend.step import AnalysingStep, Separator, Step
 from steps_py.frontend.variants import split_variant
 
 log = logging.getLogger(__name__)
@@ -81,6 +81,14 @@ class Chain:
     @property
     def separates(self) -> bool:
         return any(isinstance(link.step, Separator) for link in self.links)
+
+    @property
+    def late_analysis(self) -> int:
+        """How many steps come before a beamformer that analyses the whole recording; 0 if there is none."""
+        for n, step in enumerate(link.step for link in self.links):
+            if isinstance(step, AnalysingStep) and step.beamformer and not step.analysis_seconds():
+                return n
+        return 0
 
 
 @dataclass(frozen=True)

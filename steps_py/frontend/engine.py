@@ -24,6 +24,7 @@ from steps_py.frontend.chain import Chain, Link
 from steps_py.frontend.outputs import Job, StepOutput
 from steps_py.frontend.separated import Separated
 from steps_py.frontend.step import Context, Separator, Turn
+from steps_py.frontend.stretches import Rejoined, Stretch
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ class Request:
     """For a chain without a separator: the stretches that will be read; by default all."""
     mono: bool = False
     """Only the first channel of the output will be read."""
+    stretches: Sequence[Span] | None = None
+    """Those that the chain's `late_analysis` and the steps after it take, each alone; by default all as one."""
 
 
 class Result(NamedTuple):
@@ -116,20 +119,37 @@ class Plan:
     rounds: dict[tuple[int, bool], dict[Path, Job]] = field(default_factory=lambda: defaultdict(dict))
     """By the step's place in its chain, and whether they give samples. A round's jobs are independent."""
 
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for jobs in self.rounds.values() for job in jobs.values()]
+
     def add(self, chain: Chain, request: Request) -> dict[str, Source]:
         """Return the outputs that the request will have once the jobs have run."""
-        array, links = next(iter(request.arrays)), chain.links
+        array = next(iter(request.arrays))
         if chain.separates:
             outputs = self._separate(chain, array, request)
         else:
-            # Past the last step that mixes channels, those that nobody will read are dropped.
-            mixing = max((n + 1 for n, link in enumerate(links) if not link.step.per_channel), default=0)
-            mixed = self._apply(links[:mixing], 0, array, request.arrays[array])
-            outputs = {array: self._apply(links, mixing, array, pick(mixed, [0]) if request.mono else mixed)}
+            outputs = {array: self._enhance(chain, array, request)}
         for output in outputs.values():
             for span in [Span(0, output.length)] if request.spans is None else request.spans:
                 self._need(output, span)
         return outputs
+
+    def _enhance(self, chain: Chain, array: str, request: Request) -> Source:
+        links, first = chain.links, chain.late_analysis if request.stretches else 0
+        # Past the last step that mixes channels, those that nobody will read are dropped.
+        mixing = max((n + 1 for n, link in enumerate(links) if not link.step.per_channel), default=0)
+
+        def finished(source: Source) -> Source:
+            mixed = self._apply(links[:mixing], first, array, source)
+            rest = max(first, mixing)
+            return self._apply(links, rest, array, pick(mixed, [0]) if request.mono else mixed)
+
+        source = self._apply(links[:first], 0, array, request.arrays[array])
+        if not request.stretches:
+            return finished(source)
+        parts = [(span, finished(Stretch(source, span))) for span in request.stretches]
+        return Rejoined(parts, source.length)
 
     def _separate(self, chain: Chain, array: str, request: Request) -> dict[str, Source]:
         links = chain.links
@@ -151,14 +171,16 @@ class Plan:
 
     def _need(self, source: Source, span: Span) -> None:
         if isinstance(source, Picked):
-            source = source.source
-        if not isinstance(source, StepOutput):
-            return
-        for job in source.jobs(span):
-            if job.path not in (jobs := self.rounds[len(source.links), job.samples > 0]):
-                jobs[job.path] = job
-                for read in job.reads:
-                    self._need(*read)
+            self._need(source.source, span)
+        elif isinstance(source, Stretch | Rejoined):
+            for origin, theirs, _ in source.origins(span):
+                self._need(origin, theirs)
+        elif isinstance(source, StepOutput):
+            for job in source.jobs(span):
+                if job.path not in (jobs := self.rounds[len(source.links), job.samples > 0]):
+                    jobs[job.path] = job
+                    for read in job.reads:
+                        self._need(*read)
 
 
 def _check(link: Link, source: Source, name: str, channels: int) -> None:

@@ -1,5 +1,6 @@
 """Data sets: the utterances that a model trains on or decodes, and the Kaldi data dir that lists them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
@@ -26,6 +27,8 @@ from steps_py.recipe.target import Target
 from steps_py.scoring.results import WORN
 
 DATA_DIR_VERSION = 1
+DRAWN_SECONDS = 30
+"""A separator's work is by the block, however few of a block's utterances are wanted, so blocks are drawn."""
 Picks = Callable[[], list[tuple[Cut, int]]]
 """Gives cuts, each with a channel. It is a function because most stages have no need to list them."""
 
@@ -162,13 +165,26 @@ def _candidates(part: MixPart, sessions: Sequence[Session]) -> Iterator[Cut]:
                 yield cut
 
 
-def draw(part: MixPart, sessions: Sequence[Session], every_channel: bool, seed: int) -> list[tuple[Cut, int]]:
-    """The part's cuts, each with a channel."""
-    cuts = list(_candidates(part, sessions))
+def _shuffled_by_block(cuts: Sequence[Cut], rng: np.random.Generator) -> list[int]:
+    """The cuts' indices, with the blocks in random order and each block's cuts together."""
+    blocks = defaultdict(list)
+    for index, cut in enumerate(cuts):
+        middle = (cut.span.start + cut.span.stop) / (2 * cut.audio.rate)
+        blocks[cut.segment.session, cut.device, middle // DRAWN_SECONDS].append(index)
+    members = list(blocks.values())
+    return [index for block in rng.permutation(len(members)) for index in members[block]]
+
+
+def draw(
+    part: MixPart, sessions: Sequence[Session], every_channel: bool, seed: int, by_block: bool = False
+) -> list[tuple[Cut, int]]:
+    """The part's cuts, each with a channel. `by_block` is for a front end, so each cut has one channel."""
+    cuts, rng = list(_candidates(part, sessions)), np.random.default_rng(seed)
     starts = np.cumsum([0, *(cut.channels if every_channel else 1 for cut in cuts)])
     transcribed = sum(len(session.transcript) for session in sessions)
     wanted = round(part.ratio * transcribed) if part.ratio else part.count or starts[-1]
-    picks = np.sort(np.random.default_rng(seed).permutation(starts[-1])[:wanted])
+    shuffled = _shuffled_by_block(cuts, rng) if by_block else rng.permutation(starts[-1])
+    picks = np.sort(shuffled[:wanted])
     owners = np.searchsorted(starts, picks, side="right") - 1
     return [(cuts[owner], int(pick - starts[owner])) for owner, pick in zip(owners, picks, strict=True)]
 
@@ -176,8 +192,9 @@ def draw(part: MixPart, sessions: Sequence[Session], every_channel: bool, seed: 
 def training_mix(run: Experiment, stage: str, name: str) -> DataSet:
     mix, seed, parts = run.recipe.mixes[name], run.recipe.kaldi.seed, []
     for n, part in enumerate(mix, 1):
-        is_raw = not (supplied_folder(part.frontend) or run.catalogue.chain(part.frontend).links)
-        picks = cache(partial(draw, part, run.corpus.sets.get("train", []), is_raw, seed))
+        chain = None if supplied_folder(part.frontend) else run.catalogue.chain(part.frontend)
+        is_raw, separates = bool(chain and not chain.links), bool(chain and chain.separates)
+        picks = cache(partial(draw, part, run.corpus.sets.get("train", []), is_raw, seed, separates))
         audio = None if is_raw else _through(part.frontend, run, stage, f"train_{name}.{n}", "train", picks)
         parts.append((picks, audio))
     return DataSet(run, stage, f"train_mix_{name}", "train", parts, (mix, seed))

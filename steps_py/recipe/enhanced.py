@@ -1,21 +1,24 @@
 """Cuts of a corpus through one chain."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from operator import call
+from pathlib import Path
 
 import soundfile
 
 from steps_py.asr.kaldi.datadir import is_kaldi_wav
 from steps_py.core.artefacts import Facts, FolderArtefact
-from steps_py.core.audio import Recording
+from steps_py.core.audio import Recording, Span
 from steps_py.core.keys import digest
 from steps_py.corpus.cuts import Cut
+from steps_py.frontend.cache import discard
 from steps_py.frontend.chain import Chain
-from steps_py.frontend.engine import Engine, Request, Result
+from steps_py.frontend.engine import Engine, Plan, Request, Result
 from steps_py.frontend.export import whole_seconds
+from steps_py.frontend.stretches import stretches_around
 from steps_py.recipe.audio_set import AudioSet, export_signals
 from steps_py.segments.guide import to_guide
 
@@ -56,8 +59,16 @@ class EnhancedSet(AudioSet):
                 requests[name, array] = Request(own | sessions[name].arrays, guide_of(name), wanted)
             elif self.chain.links or not _kaldi_can_read(own[array]):
                 spans = whole_seconds((cut.span for cut in cuts), own[array])
-                requests[name, array] = Request(own, spans=spans, mono=True)
+                stretches = self._stretches(spans, own[array])
+                requests[name, array] = Request(own, spans=spans, mono=True, stretches=stretches)
         return requests
+
+    def _stretches(self, spans: list[Span], audio: Recording) -> list[Span] | None:
+        """None where the chain takes the recording as one."""
+        if not self.chain.late_analysis or self.run.recipe.whole_recordings:
+            return None
+        stretches = stretches_around(spans, audio)
+        return None if stretches == [Span(0, audio.length)] else stretches
 
     def _file(self, cut: Cut) -> str | None:
         return super()._file(cut) if (cut.segment.session, cut.device) in self.requests else None
@@ -66,7 +77,8 @@ class EnhancedSet(AudioSet):
         heard = [(cut.enhanced_id, cut.span) for cut in self.cuts]
         arrays = [{name: audio.key for name, audio in r.arrays.items()} for r in self.requests.values()]
         guides = {session: request.turns for (session, _), request in self.requests.items()}
-        key = digest(self.chain.key, heard, arrays, guides)
+        stretches = [request.stretches for request in self.requests.values() if request.stretches]
+        key = digest(self.chain.key, heard, arrays, guides, *stretches)
         return FolderArtefact(self.target.path, self._make, key, needs=self.files)
 
     def _enhance(self, requests: Iterable[Request]) -> Result:
@@ -87,8 +99,26 @@ class EnhancedSet(AudioSet):
         self.run.runner.local.map(call, exports, "writing audio", self.logs)
         return {"cpu_seconds": result.cpu_seconds}
 
+    def cached_files(self) -> set[Path]:
+        """All that its audio is made from."""
+        plan = Plan(self.run.space.cache)
+        for request in self.requests.values():
+            plan.add(self.chain, request)
+        return {job.path for job in plan.jobs}
+
     def enhance_shard(self, shard: slice) -> None:
         """Only fill the cache, from which a later plain run writes the files."""
         # Shares are taken from all arrays, so that chains with a common prefix meet in one shard.
         arrays = sorted((s.name, array) for s in self.run.corpus.sets[self.set_name] for array in s.arrays)
         self._enhance(self.requests[array] for array in arrays[shard] if array in self.requests)
+
+
+def make_and_free_cache(sets: Sequence[EnhancedSet], stage: str) -> None:
+    """Make the sets in turn. A file that they read from the cache is removed once no later one needs it."""
+    for needed in (needed for audio in sets for needed in audio.inputs):
+        needed.provide(stage)
+    sets = [audio for audio in sets if not audio.target.is_reusable]
+    files = [audio.cached_files() for audio in sets]
+    for n, audio in enumerate(sets):
+        audio.target.provide(stage)
+        discard(files[n].difference(*files[n + 1 :]))

@@ -104,8 +104,10 @@ class Experiment:
 
     @cached_property
     def simulation(self) -> Target:
-        folder = self.space.data / "corpus"
-        return Target("corpus", folder, partial(declare_corpus, self.recipe.simulation, folder, self.runner))
+        folder, settings = self.space.data / "corpus", self.recipe.simulation
+        present = [name for name in SETS if getattr(settings, name).parties]
+        left_out = {"eval"}.difference(self.test_sets_of(present))
+        return Target("corpus", folder, partial(declare_corpus, settings, folder, self.runner, left_out))
 
     @cached_property
     def corpus(self) -> Corpus:

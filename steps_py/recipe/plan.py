@@ -130,7 +130,7 @@ def _describe_disk(pipeline: Pipeline, new: set[Target]) -> None:
         kaldi += pipeline.mixes[model.mix].seconds * (tdnn_bytes if model.is_network else _GMM_BYTES)
     for test in (decoding.test for decoding in pipeline.decodings if decoding.target in new):
         kaldi += _DECODE_BYTES * test.seconds * (not run.pretrained)
-    cached = sum(4 * job.samples for jobs in plan.rounds.values() for job in jobs.values())
+    cached = sum(4 * job.samples for job in plan.jobs)
     total, free = cached + exported + kaldi, shutil.disk_usage(run.space.exp).free
     print(
         f"disk: about {gigabytes(total)} (cache {gigabytes(cached)}, audio {gigabytes(exported)},"

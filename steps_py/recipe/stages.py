@@ -11,12 +11,12 @@ from steps_py.core.errors import UserError
 from steps_py.core.files import gigabytes, is_file, lock
 from steps_py.frontend import cache
 from steps_py.recipe import plan
-from steps_py.recipe.enhanced import EnhancedSet
+from steps_py.recipe.enhanced import EnhancedSet, make_and_free_cache
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.frontends import is_chain, supplied_folder
 from steps_py.recipe.networks import train_side_by_side
 from steps_py.recipe.pipeline import Pipeline, decode_folder
-from steps_py.recipe.target import STAGES, provide_all
+from steps_py.recipe.target import STAGES, provide_all, require_earlier_stages
 from steps_py.recipe.upgrade import upgrade_receipts
 from steps_py.scoring.meeting import require_meeteval
 from steps_py.segments.rttm import read_rttm
@@ -106,17 +106,20 @@ def make(stage: str, run: Experiment) -> None:
         if any(model.stage == stage for model in run.models.values()):
             run.require_training()
     pipeline = Pipeline(run)
+    enhanced = [audio for audio in pipeline.audio if isinstance(audio, EnhancedSet) and audio.stage == stage]
     if run.shard is not None:
-        for audio in pipeline.audio:
-            if isinstance(audio, EnhancedSet) and audio.stage == stage and not audio.target.is_reusable:
-                audio.enhance_shard(run.shard)
+        for audio in (audio for audio in enhanced if not audio.target.is_reusable):
+            audio.enhance_shard(run.shard)
         return
+    targets = [target for target in pipeline.targets if target.stage == stage]
+    if not run.recipe.keeps_cache:
+        require_earlier_stages(targets, stage)
+        make_and_free_cache(enhanced, stage)
     train_side_by_side(pipeline, stage)
-    provide_all([target for target in pipeline.targets if target.stage == stage], stage)
+    provide_all(targets, stage)
     if stage == "prepare":
         print(f"data dirs and lhotse manifests are in {run.space.data}")
-    if stage == "enhance":
-        held = cache.usage(run.space.cache).total()
+    if stage == "enhance" and (held := cache.usage(run.space.cache).total()):
         print(f"the cache holds {gigabytes(held)}; `chime5 cache --prune` frees it")
 
 

@@ -49,8 +49,14 @@ class Target:
             raise UserError(f"{self.path} {state}: run from --stage {STAGES[self.stage]} ({self.stage})")
 
 
-def provide_all(targets: Sequence[Target], stage: str) -> None:
-    """What earlier stages make is checked first, so that a refusal names the first stage that has to run."""
+def require_earlier_stages(targets: Sequence[Target], stage: str) -> None:
+    """They are checked in order, so that a refusal names the first stage that has to run."""
     earlier = {needed for target in targets for needed in target.inputs if needed.stage != stage}
-    for target in (*sorted(earlier, key=lambda target: (STAGES[target.stage], target.path)), *targets):
+    for target in sorted(earlier, key=lambda target: (STAGES[target.stage], target.path)):
+        target.provide(stage)
+
+
+def provide_all(targets: Sequence[Target], stage: str) -> None:
+    require_earlier_stages(targets, stage)
+    for target in targets:
         target.provide(stage)

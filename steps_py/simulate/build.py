@@ -1,6 +1,7 @@
 """The simulated corpus as an artefact."""
 
 import json
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,10 @@ _KEYED_WHEN_SET = ("talkers", "rooms", "measured_rooms")
 """Stored corpora have keys without these settings, so at their defaults they stay out of the key."""
 
 
-def declare_corpus(settings: SimulationSettings, folder: Path, runner: Runner) -> FolderArtefact:
+def declare_corpus(
+    settings: SimulationSettings, folder: Path, runner: Runner, left_out: Collection[str] = ()
+) -> FolderArtefact:
+    """The sets that are `left_out` can be added later, and no other set depends on whether they are there."""
     plans = plan_sessions(settings, folder)
     inputs = [path for path in (*settings.turns, settings.steady_noise, settings.clatter) if path]
     inputs += [phrase.path for plan in plans for phrases in plan.phrases for phrase in phrases]
@@ -38,6 +42,7 @@ def declare_corpus(settings: SimulationSettings, folder: Path, runner: Runner) -
         if given[name] == SimulationSettings.model_fields[name].default:
             del given[name]
     texts = [[[phrase.words for phrase in phrases] for phrases in plan.phrases] for plan in plans]
+    wanted = [plan for plan in plans if plan.set not in left_out]
 
     def make() -> None:
         from steps_py.simulate.session import write_session
@@ -47,7 +52,8 @@ def declare_corpus(settings: SimulationSettings, folder: Path, runner: Runner) -
         marker = {"format": MARKER_FORMAT, "description": settings.describe()}
         marker["settings"] = settings.model_dump(mode="json")
         write_text(folder / MARKER, json.dumps(marker, indent=2) + "\n")
-        sessions = [Artefact(plan.transcript, partial(write_session, plan)) for plan in plans]
+        sessions = [Artefact(plan.transcript, partial(write_session, plan)) for plan in wanted]
         runner.build(sessions, "simulating sessions", folder / "log")
 
-    return FolderArtefact(folder, make, digest(VERSION, given, texts, [content(path) for path in inputs]))
+    key = digest(VERSION, given, texts, [content(path) for path in inputs])
+    return FolderArtefact(folder, make, key, needs=[str(p.transcript.relative_to(folder)) for p in wanted])

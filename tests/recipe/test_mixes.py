@@ -25,8 +25,8 @@ def session(name, arrays):
 PARTIES = [session("S01", ["U01", "U06"]), session("S02", ["U01"])]
 
 
-def drawn(every_channel=False, seed=0, **part):
-    picks = draw(MixPart(**part), PARTIES, every_channel, seed)
+def drawn(every_channel=False, seed=0, by_block=False, **part):
+    picks = draw(MixPart(**part), PARTIES, every_channel, seed, by_block)
     return [(s.segment.session, s.device, s.span.start // 16000, channel) for s, channel in picks]
 
 
@@ -48,6 +48,14 @@ def test_a_count_or_a_ratio_is_a_seeded_draw_without_repeats():
     assert len(set(picks)) == 250
     assert {pick[3] for pick in picks} == {0, 1, 2, 3}
     assert picks == drawn(True, device="array", ratio=1.25) != drawn(True, 1, device="array", count=250)
+
+
+def test_a_separator_gets_whole_blocks_from_every_array():
+    picks = drawn(by_block=True, device="array", count=90)
+    blocks = Counter((session, array, start // 30) for session, array, start, _ in picks)
+    assert len(set(picks)) == 90 and len(blocks) <= 33  # three utterances fill a block, and one the last
+    assert {block[:2] for block in blocks} == {("S01", "U01"), ("S01", "U06"), ("S02", "U01")}
+    assert picks != drawn(seed=1, by_block=True, device="array", count=90)
 
 
 def test_an_array_that_no_party_has_is_refused():
