@@ -43,6 +43,8 @@ def begin(run: Experiment) -> None:
     for names in (recipe.eval_frontends, *(model.frontends for model in recipe.declared.values())):
         for name in filter(is_chain, names or ()):
             run.catalogue.steps_of(name)
+            if "@" in name:  # a misspelt variant would match no row
+                run.catalogue.chain(name)
     recipe.scoring.read_published()
     if recipe.segments_kind == "rttm":
         if not is_file(recipe.segments):

@@ -59,6 +59,7 @@ def test_a_model_decodes_the_variants_of_its_front_ends(tmp_path):
             "than 500",
         ),
         (["--frontends=wpe@taps=5"], "after @ comes STEP.SETTING=VALUE"),
+        (["--set=eval_frontends=wpe@wpe.tap=5"], "did you mean 'taps'"),
         (["--frontends=wpe@mvdr.loading=1"], "unknown step in wpe@mvdr.loading=1"),
     ],
 )
