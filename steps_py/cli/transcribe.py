@@ -63,6 +63,7 @@ def command(
     audio = Inputs(inputs, open_arrays(inputs, arrays, chosen.channels), session)
     chain = frontend_chain(catalogue, frontend, len(audio.arrays))
     configured_asr = DEFAULT_ASR if chosen.asr == "kaldi" else chosen.asr
-    recogniser = pretrained_recogniser(asr or configured_asr, chosen.device, language or chosen.language)
+    language = language or chosen.language
+    recogniser = pretrained_recogniser(asr or configured_asr, chosen.device, language, chosen.quantise)
     transcriber = Transcriber(chain, recogniser, Engine(chosen.runner(nj), chosen.device, cache))
     transcribe_files(audio, output, rttm or diarisation, transcriber, options.SUBTYPES[bits])

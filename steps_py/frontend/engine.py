@@ -44,7 +44,7 @@ class Request:
     mono: bool = False
     """Only the first channel of the output will be read."""
     stretches: Sequence[Span] | None = None
-    """Those that the chain's `late_analysis` and the steps after it take, each alone; by default all as one."""
+    """From the chain's `late_analysis` on, each of these is a recording of its own."""
 
 
 class Result(NamedTuple):

@@ -11,6 +11,8 @@ import torch
 _INPUT_PEAK, _INPUT_ZERO = 127, 128
 _WEIGHT_PEAK = 63
 """Seven bits. Without VNNI, a processor adds pairs of products in 16 bits, which eight would overflow."""
+_FLOAT_OUTPUT: tuple[object, ...] = 1.0, 0, torch.float32, "none", [], ""
+"""The output's scale, zero and type, and that no activation follows."""
 
 
 def is_supported() -> bool:
@@ -21,7 +23,7 @@ def _peaks(rows: torch.Tensor) -> torch.Tensor:
     return torch.maximum(rows.amax(-1, keepdim=True), -rows.amin(-1, keepdim=True)).clamp_(min=1e-12)
 
 
-class Linear(torch.nn.Module):
+class Linear(torch.nn.Module):  # type: ignore[misc]
     """In place of a linear `layer`."""
 
     def __init__(self, layer: Any) -> None:
@@ -36,9 +38,8 @@ class Linear(torch.nn.Module):
         frames = x.reshape(-1, x.shape[-1])
         steps = _peaks(frames) / _INPUT_PEAK
         rounded = (frames * steps.reciprocal()).add_(_INPUT_ZERO + 0.5).to(torch.uint8).contiguous()
-        unscaled_output = 1.0, 0, torch.float32, "none", [], ""
         y = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, _INPUT_ZERO, self.packed, self.steps, self.zeros, None, *unscaled_output
+            rounded, 1.0, _INPUT_ZERO, self.packed, self.steps, self.zeros, None, *_FLOAT_OUTPUT
         )
         return torch.addcmul(self.bias, y, steps, out=y).view(*x.shape[:-1], -1)
 

@@ -30,12 +30,14 @@ class Result(NamedTuple):
     """For each speaker, one channel as long as the first array."""
 
 
-def pretrained_recogniser(asr: str, device: str, language: str) -> PretrainedRecogniser:
+def pretrained_recogniser(
+    asr: str, device: str, language: str, quantise: bool = True
+) -> PretrainedRecogniser:
     """The recogniser that `hf:MODEL` names."""
     kind, _, model = asr.partition(":")
     if kind != "hf" or not model:
         raise UserError(f"asr: expected a pretrained recogniser as hf:MODEL, not '{asr}'")
-    return PretrainedRecogniser(model, device.replace("torch", "cpu"), language)
+    return PretrainedRecogniser(model, device.replace("torch", "cpu"), language, quantise)
 
 
 @dataclass(frozen=True)
