@@ -63,7 +63,7 @@ def main() -> None:
                 start, end = (max(0, sample - lag(dry, span, heard)) / RATE for sample in span)
                 heads.append(f"{scene.name} 1 {scene.name}-{path.stem} {start:.2f} {end:.2f}")
                 pieces.append(dry[span.start : span.stop])
-    labels = PretrainedModel(LABELLER).transcribe(pieces)
+    labels = PretrainedModel(LABELLER, quantise=False).transcribe(pieces)
     lines = [f"{head} {text}\n" for head, text in zip(heads, labels, strict=True)]
     (folder / "aira.stm").write_text(
         "".join([f";; Model-labelled by {LABELLER}\n", *lines]), encoding="utf-8"

@@ -13,5 +13,7 @@ class MaskOnly(Gss):
         self, Y: Array, masks: Array, target: int, span: Span, rate: int, device: str = "cpu"
     ) -> Samples:
         own = self._frames(span, rate)
-        gain = extract.mask_gain(masks[..., own], target, self.talker_floor, self.noise_floor)
-        return self.waveform(to_numpy(Y[:, :1, own] * gain), span, rate)[0]
+        gain = extract.mask_gain(
+            masks[:, target, own], masks[:, -1, own], self.talker_floor, self.noise_floor
+        )
+        return self.waveform(to_numpy(Y[:, :1, own] * gain[:, None]), span, rate)[0]

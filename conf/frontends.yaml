@@ -76,4 +76,4 @@ pb_chime5:
   help: Guided source separation as pb_chime5 does it, for each utterance with 15 s of context.
   chain: gss
   set:
-    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, talker_floor: 1, noise_floor: 1, faulty_channels: keep, dc_offset: keep}
+    gss: {window_ms: 64, hop_ms: 16, window: blackman, block_s: 0, context_s: 15, wpe_taps: 10, wpe_delay: 2, wpe_iterations: 3, mixture: static, iterations: 20, beam_context_s: 0, compression: 0, loading: 1.0e-10, post_filter: false, talker_floor: 1, noise_floor: 1, faulty_channels: keep, dc_offset: keep}

@@ -27,6 +27,8 @@ class Sound(NamedTuple):
     position: Points
     samples: Samples
     directivity: float = 0
+    talker: int | None = None
+    """None for noise."""
 
 
 def _directions(count: int) -> Points:
@@ -50,7 +52,7 @@ class Listener(ABC):
 
     def add(self, out: Samples, sounds: Iterable[Sound]) -> None:
         """Add what the microphones hear of the sounds to `out`, (microphones, N)."""
-        for start, position, samples, directivity in sounds:
+        for start, position, samples, directivity, _ in sounds:
             heard = signal.oaconvolve(samples[None], self.response(position, directivity), axes=1)
             stretch = out[:, start : start + heard.shape[1]]
             stretch += heard[:, : stretch.shape[1]]

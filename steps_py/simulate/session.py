@@ -106,40 +106,47 @@ def _room(plan: SessionPlan, part: int) -> Room | MeasuredRoom:
     return Room.draw(_rng(plan, name), name, float(t60s[part]), settings.arrays_per_room)
 
 
-def _visits(plan: SessionPlan, length: int) -> Iterator[Visit]:
-    settings, voices, talkers = plan.settings, _voices(plan), len(plan.talkers)
+def visit_room(plan: SessionPlan, voices: Sequence[Voice], room: Room | MeasuredRoom, span: Span) -> Visit:
+    settings, name, talkers = plan.settings, room.name, len(plan.talkers)
     levels = _rng(plan, "levels").uniform(-2, 2, talkers).tolist()
-    model = settings.turns and conversation.read_turns(settings.turns[plan.number % len(settings.turns)])
-    for part in range(settings.rooms):
-        span = Span(length * part // settings.rooms, length * (part + 1) // settings.rooms)
-        room = _room(plan, part)
-        name = room.name
-        rng, talk = _rng(plan, name, "turns"), span.size - 2 * PAUSE
-        if model:
-            turns = conversation.copied_turns(rng, talk / RATE, model, part)
-        else:
-            turns = conversation.synthetic_turns(rng, talk / RATE, settings.overlap)
-        said = conversation.converse(rng, conversation.dealt_out(rng, turns, talkers), voices, levels, talk)
-        speeches = [speech._replace(start=speech.start + PAUSE) for speech in said]
+    rng, talk = _rng(plan, name, "turns"), span.size - 2 * PAUSE
+    if settings.turns:
+        model = conversation.read_turns(settings.turns[plan.number % len(settings.turns)])
+        turns = conversation.copied_turns(rng, talk / RATE, model, list(ARRAYS).index(name))
+    else:
+        turns = conversation.synthetic_turns(rng, talk / RATE, settings.overlap)
+    said = conversation.converse(rng, conversation.dealt_out(rng, turns, talkers), voices, levels, talk)
+    speeches = [speech._replace(start=speech.start + PAUSE) for speech in said]
 
-        rng = _rng(plan, name, "walks")
-        acoustics: dict[str, Listener]
-        if isinstance(room, Room):
-            ways = walks(rng, room, talkers, span.size / RATE, settings.move_seconds, settings.sway)
-            acoustics = {a: Acoustics(_rng(plan, a), room, points) for a, points in room.arrays.items()}
-            channels, taken = {array: len(points) for array, points in room.arrays.items()}, []
-        else:
-            ways = room.walks(rng, talkers, span.size / RATE, settings.move_seconds)
-            acoustics = {array: MeasuredAcoustics(responses) for array, responses in room.arrays.items()}
-            channels = {array: responses.shape[1] for array, responses in room.arrays.items()}
-            taken = [way.at(0) for way in ways]
-        sounds = [sound for speech in speeches for sound in moving_sounds(speech, ways[speech.talker])]
-        sounds = [sound._replace(directivity=settings.directivity) for sound in sounds]
-        sounds += _noises(plan, room, taken, span.size)
-        heard = {array: np.zeros((count, span.size), np.float32) for array, count in channels.items()}
-        for array in room.arrays:
-            acoustics[array].add(heard[array], sounds)
-        yield Visit(room, span, speeches, sounds, acoustics, heard)
+    rng = _rng(plan, name, "walks")
+    acoustics: dict[str, Listener]
+    if isinstance(room, Room):
+        ways = walks(rng, room, talkers, span.size / RATE, settings.move_seconds, settings.sway)
+        acoustics = {a: Acoustics(_rng(plan, a), room, points) for a, points in room.arrays.items()}
+        channels, taken = {array: len(points) for array, points in room.arrays.items()}, []
+    else:
+        ways = room.walks(rng, talkers, span.size / RATE, settings.move_seconds)
+        acoustics = {array: MeasuredAcoustics(responses) for array, responses in room.arrays.items()}
+        channels = {array: responses.shape[1] for array, responses in room.arrays.items()}
+        taken = [way.at(0) for way in ways]
+    sounds = [
+        sound._replace(directivity=settings.directivity, talker=speech.talker)
+        for speech in speeches
+        for sound in moving_sounds(speech, ways[speech.talker])
+    ]
+    sounds += _noises(plan, room, taken, span.size)
+    heard = {array: np.zeros((count, span.size), np.float32) for array, count in channels.items()}
+    for array in room.arrays:
+        acoustics[array].add(heard[array], sounds)
+    return Visit(room, span, speeches, sounds, acoustics, heard)
+
+
+def visit_rooms(plan: SessionPlan) -> Iterator[Visit]:
+    voices, rooms = _voices(plan), plan.settings.rooms
+    length = to_samples(getattr(plan.settings, plan.set).seconds, RATE)
+    for part in range(rooms):
+        span = Span(length * part // rooms, length * (part + 1) // rooms)
+        yield visit_room(plan, voices, _room(plan, part), span)
 
 
 def _level(samples: Samples, gain: float) -> np.float32:
@@ -205,7 +212,7 @@ def _transcript(plan: SessionPlan, visits: list[Visit], clocks: dict[str, Device
 def write_session(plan: SessionPlan) -> None:
     settings, folder = plan.settings, plan.root / "audio" / plan.set
     seconds = getattr(settings, plan.set).seconds
-    visits = list(_visits(plan, to_samples(seconds, RATE)))
+    visits = list(visit_rooms(plan))
     clocks = {"original": DeviceClock(0)}
     faults = settings.clock_offset, settings.clock_drift, settings.drops_per_minute
     for array, home in sorted({array: visit for visit in visits for array in visit.heard}.items()):

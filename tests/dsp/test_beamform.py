@@ -48,12 +48,23 @@ def test_normalisation_gives_unit_gain_in_a_free_field():
 def test_torch_gives_the_same_output_and_silence_stays_finite(scale):
     Y = scale * gaussian(6, 4, 80).astype(np.complex64)
     inputs = Y, np.random.default_rng(1).random((6, 1, 80), np.float32), np.ones(80, np.float32)
-    plain = extract.beamformed(*inputs, 0.5, 1e-8)
-    tensor = extract.beamformed(*(to_device(x, "torch") for x in inputs), 0.5, 1e-8)
+
+    def output(Y, mask, weights):
+        return extract.beam(Y, *extract.covariances(Y, mask, weights, 0.5), 1e-8).output
+
+    plain, tensor = output(*inputs), output(*(to_device(x, "torch") for x in inputs))
     assert np.isfinite(plain).all()
     np.testing.assert_allclose(to_numpy(tensor), plain, atol=1e-5)
 
 
 def test_the_gain_has_a_floor_for_each_kind_of_interference():
-    masks = np.eye(3)[None]
-    np.testing.assert_allclose(extract.mask_gain(masks, 1, 0.1, 0.4)[0, 0], [0.1, 1, 0.4])
+    _, own, noise = np.eye(3)
+    np.testing.assert_allclose(extract.mask_gain(own, noise, 0.1, 0.4), [0.1, 1, 0.4])
+
+
+def test_the_leak_is_the_power_that_the_rest_has_in_the_output_however_loud_the_talker():
+    mixing, steering = gaussian(6, 4, 4), gaussian(6, 4, 1)
+    rest, talker = mixing @ gaussian(6, 4, 4000), 30 * steering * gaussian(6, 1, 4000)
+    beam = extract.beam(rest + talker, beamform.covariance(talker), beamform.covariance(rest), 1e-12)
+    passed = beamform.power(beamform.apply_filters(beam.filter, rest))[:, 0]
+    np.testing.assert_allclose(beam.leak(rest + talker).mean(axis=1), passed.mean(axis=1), rtol=1e-3)

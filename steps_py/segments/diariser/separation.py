@@ -14,7 +14,7 @@ from steps_py.segments.diariser.grid import CELL, Floats
 from steps_py.segments.diariser.local_talkers import LocalTalker
 from steps_py.segments.diariser.places import place_covariances
 
-_GSS = Gss(window_ms=96, hop_ms=32, iterations=4, talker_floor=0.1, noise_floor=0.3)
+_GSS = Gss(window_ms=96, hop_ms=32, iterations=4, post_filter=False, talker_floor=0.1, noise_floor=0.3)
 _VOICE_BANDS = slice(8, 400)
 """80 Hz to 4.2 kHz."""
 

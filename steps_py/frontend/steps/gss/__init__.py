@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from steps_py.core.audio import FULL_SCALE, MAX_CHANNELS, ArraySource, Samples, Source, Span, pick, to_samples
-from steps_py.dsp import cacgmm, extract
+from steps_py.dsp import cacgmm, extract, postfilter
 from steps_py.dsp.backend import Array, on_gpu, to_device, to_numpy
 from steps_py.dsp.wpe import wpe
 from steps_py.frontend.faulty_channels import ChecksChannels
@@ -29,7 +29,7 @@ _WPE_BANDS = 64
 class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
     """Guided source separation: WPE, a spatial mixture led by who speaks when, MVDR for each utterance."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     window_ms: float = Field(96, ge=2, le=1000)
     """Length of an STFT frame."""
@@ -67,6 +67,8 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
     """Bins join the covariances with their power to the minus this. 0: plain covariances."""
     loading: float = Field(1e-8, ge=1e-12, le=1)
     """Added to the diagonal of the interference's covariance, relative to its mean."""
+    post_filter: bool = True
+    """Let a small learnt network correct the talker's mask before it scales the beamformer's output."""
     talker_floor: float = Field(0.03, ge=0, le=1)
     """The gain after the beamformer for bins of other talkers. 1 with `noise_floor` 1: no mask."""
     noise_floor: float = Field(0.15, ge=0, le=1)
@@ -169,14 +171,32 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         self, Y: Array, masks: Array, target: int, span: Span, rate: int, device: str = "cpu"
     ) -> Samples:
         """The samples (N,) of class `target` during `span`."""
-        own, margin = self._frames(span, rate), round(1000 * self.beam_context_s / self.hop_ms)
-        used = slice(max(0, own.start - margin), own.stop + margin)
-        weights = to_device(self._frame_weights(span, rate, Y.shape[-1])[used], device)
-        mask = masks[:, target : target + 1, used]
-        X = extract.beamformed(Y[..., used], mask, weights, self.compression, self.loading)
-        X = X[..., own.start - used.start : own.stop - used.start]
-        X = X * extract.mask_gain(masks[..., own], target, self.talker_floor, self.noise_floor)
+        own, (used, weights) = self._frames(span, rate), self.beam_frames(span, rate, Y.shape[-1])
+        beam = self.beam(Y, masks, target, used, to_device(weights, device))
+        gain = self.gain(Y, masks, target, used, beam, rate)
+        X = (beam.output * gain[:, None])[..., own.start - used.start : own.stop - used.start]
         return self.waveform(to_numpy(X), span, rate)[0]
+
+    def beam(self, Y: Array, masks: Array, target: int, frames: slice, weights: Array) -> extract.Beam:
+        """The beamformer for class `target` in these `frames`, which have the `weights`."""
+        Y, mask = Y[..., frames], masks[:, target : target + 1, frames]
+        return extract.beam(Y, *extract.covariances(Y, mask, weights, self.compression), self.loading)
+
+    def gain(
+        self, Y: Array, masks: Array, target: int, frames: slice, beam: extract.Beam, rate: int
+    ) -> Array:
+        """The gain (F, frames) on the beamformer's output."""
+        shares, floors = (
+            (masks[:, target, frames], masks[:, -1, frames]),
+            (self.talker_floor, self.noise_floor),
+        )
+        gain = extract.mask_gain(*shares, *floors)
+        if not self.post_filter or Y.shape[1] == 1 or min(floors) == 1:
+            return gain
+        bands = postfilter.mel_bands(self.stft(rate).size, rate)
+        learnt = postfilter.corrected_masks(Y[..., frames], beam, *shares, bands)
+        # The two gains err in different places, and their geometric mean is recognised better than either.
+        return abs(gain * extract.mask_gain(*learnt, *floors)) ** 0.5
 
     def _frames(self, span: Span, rate: int) -> slice:
         """The frames of `dereverberated` that touch `span`."""
@@ -184,10 +204,13 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         start, stop = (edge - stft.cover(0, 1)[0] for edge in stft.cover(*span))
         return slice(start // stft.hop, (stop - stft.size) // stft.hop + 1)
 
-    def _frame_weights(self, span: Span, rate: int, frames: int) -> NDArray[np.float32]:
-        """1 for the frames wholly inside `span`, or for those that touch it if it is too short for that."""
-        size = self.stft(rate).size
-        inner = span.widen(1 - size, 1 - size)
+    def beam_frames(self, span: Span, rate: int, frames: int) -> tuple[slice, NDArray[np.float32]]:
+        """The frames from which the beamformer for `span` is estimated, and their weights.
+
+        Those wholly inside `span` weigh 1, or those that touch it if it is too short for that.
+        """
+        own, margin = self._frames(span, rate), round(1000 * self.beam_context_s / self.hop_ms)
+        used, size = slice(max(0, own.start - margin), own.stop + margin), self.stft(rate).size
         weights = np.full(frames, BEAM_CONTEXT_WEIGHT if self.beam_context_s else 0, np.float32)
-        weights[self._frames(inner if span.size > 2 * size else span, rate)] = 1
-        return weights
+        weights[self._frames(span.widen(1 - size, 1 - size), rate) if span.size > 2 * size else own] = 1
+        return used, weights[used]
