@@ -3,9 +3,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmarks.harness import Comparison
+from benchmarks.separation import examples, train
+from steps_py.core import tools
 from steps_py.core.audio import write_audio
+from steps_py.dsp.postfilter import learnt_weights
 
 
 def command(*arguments):
@@ -27,3 +31,14 @@ def test_wpe_is_compared_and_a_missing_peer_is_named(tmp_path):
     assert "DIFFER" not in done.stdout
     assert "beamformit was skipped: it needs --beamformit" in done.stdout
     assert done.returncode == 1
+
+
+def test_the_post_filter_learns_from_a_synthetic_party(monkeypatch):
+    monkeypatch.setattr(examples, "SECONDS", 6)
+    tools.require("flite")
+    party = examples.party_examples(0)
+    shipped = {name: torch.from_numpy(values) for name, values in learnt_weights().items()}
+    torch.manual_seed(0)
+    first = train.first_weights(len(shipped["input"]))
+    losses = [train.loss(party, weights) for weights in (shipped, train.trained(party, party, 30), first)]
+    assert losses[0] < losses[1] < losses[2]

@@ -84,7 +84,7 @@ def trained(examples: NDArray[np.float16], held_out: NDArray[np.float16], steps:
             optimiser.zero_grad()
         if (step + 1) % (steps // 10) == 0:
             with torch.no_grad():
-                losses = [loss(part, weights) for part in np.array_split(held_out, len(held_out) // 200)]
+                losses = [loss(part, weights) for part in np.array_split(held_out, 1 + len(held_out) // 200)]
             print(f"step {step + 1}: loss {np.mean(losses):.5f} on the held-out parties", flush=True)
     return weights
 

@@ -8,12 +8,18 @@ import numpy as np
 import pytest
 from scipy.signal import correlate, fftconvolve
 
+from benchmarks.separation.scenes import ARRAY, Scene
 from steps_py import api
 from steps_py.core.audio import FULL_SCALE, ArraySource, Recording, Span
 from steps_py.core.utterances import resample
 from steps_py.dsp.faults import COPY
+from steps_py.dsp.postfilter import mel_bands
+from steps_py.dsp.stft import Stft
 from steps_py.frontend.step import Context, Turn
 from steps_py.frontend.steps.gss import NOT_SEPARATED, ONE_CHANNEL, TIED, Gss, grouping, microphones
+from steps_py.simulate.plans import plan_sessions
+from steps_py.simulate.session import visit_rooms
+from steps_py.simulate.settings import SimulationSettings
 
 RATE, SECONDS = 8000, 12
 TURNS = (("a", 0.5, 4), ("b", 4.5, 7), ("a", 7.5, 11), ("b", 8, 11.5), ("c", 8.5, 10.5))
@@ -97,6 +103,24 @@ def test_a_real_array_keeps_its_speech(frontend, shared):
     own = x[0, audio.rate : 4 * audio.rate]
     assert 0.1 < signal.std() / own.std() < 2
     assert np.corrcoef(*(y.reshape(-1, 800).std(axis=1) for y in (signal, own)))[0, 1] > 0.7
+
+
+def test_the_post_filter_brings_a_party_that_it_was_not_trained_on_nearer_to_its_talkers():
+    settings = SimulationSettings(dev={"parties": 1, "seconds": 20}, rooms=1, overlap=0.5, snr=(10, 10))
+    (visit,) = visit_rooms(plan_sessions(settings, Path())[0])
+    scene, stft = Scene.of(visit, np.random.default_rng(0)), Stft(400, 160)
+    turns = [(turn.speaker, *(edge / 16000 for edge in turn.spans[ARRAY])) for turn in scene.turns]
+
+    def loudness(x):
+        bands = (mel_bands(400, 16000).gather @ abs(stft.forward(x[None])[:, 0]) ** 2) ** 0.15
+        return (bands - bands.mean(axis=1, keepdims=True)) / bands.std(axis=1, keepdims=True)
+
+    def distance(post_filter):
+        signals = api.separate(scene.mixture, 16000, turns, "gss", {"gss": {"post_filter": post_filter}})
+        true = (scene.early[int(turn.speaker)][0, slice(*turn.spans[ARRAY])] for turn in scene.turns)
+        return sum(np.square(loudness(a) - loudness(b)).sum() for a, b in zip(signals, true, strict=True))
+
+    assert distance(True) < 0.9 * distance(False)
 
 
 @pytest.mark.parametrize("longest", [40, 4], ids=["whole", "in pieces"])
