@@ -7,7 +7,7 @@ from steps_py.frontend.steps.gss import Gss
 
 
 class MaskOnly(Gss):
-    """The WPE and the mask of gss, on the first microphone."""
+    """The WPE of gss and its mixture's mask, on the first microphone."""
 
     def utterance(
         self, Y: Array, masks: Array, target: int, span: Span, rate: int, device: str = "cpu"

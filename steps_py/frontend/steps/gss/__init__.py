@@ -186,16 +186,14 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         self, Y: Array, masks: Array, target: int, frames: slice, beam: extract.Beam, rate: int
     ) -> Array:
         """The gain (F, frames) on the beamformer's output."""
-        shares, floors = (
-            (masks[:, target, frames], masks[:, -1, frames]),
-            (self.talker_floor, self.noise_floor),
-        )
+        shares = masks[:, target, frames], masks[:, -1, frames]
+        floors = self.talker_floor, self.noise_floor
         gain = extract.mask_gain(*shares, *floors)
         if not self.post_filter or Y.shape[1] == 1 or min(floors) == 1:
             return gain
         bands = postfilter.mel_bands(self.stft(rate).size, rate)
         learnt = postfilter.corrected_masks(Y[..., frames], beam, *shares, bands)
-        # The two gains err in different places, and their geometric mean is recognised better than either.
+        # On simulated parties, the geometric mean of the two gains is recognised better than either.
         return abs(gain * extract.mask_gain(*learnt, *floors)) ** 0.5
 
     def _frames(self, span: Span, rate: int) -> slice:
