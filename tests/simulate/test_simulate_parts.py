@@ -69,7 +69,7 @@ def test_the_pieces_of_a_moving_talkers_utterance_add_up_to_it():
     (walk,) = walks(rng, Room.draw(rng, "living", 0.4, 1), 1, 10, 5, 0.04)
     samples, total = rng.standard_normal(70001, np.float32), np.zeros(70101)
     pieces = list(moving_sounds(conversation.Speech(100, 0, "", samples), walk))
-    for start, _, piece, _ in pieces:
+    for start, _, piece, *_ in pieces:
         total[start : start + len(piece)] += piece
     assert len({tuple(piece.position) for piece in pieces}) == 3
     np.testing.assert_allclose(total[100:], samples, atol=1e-5)

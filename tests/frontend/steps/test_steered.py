@@ -5,19 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks.harness import agreement_db, enhance, samples
+from benchmarks.harness import agreement_db, samples
 from steps_py import api
 from steps_py.core.audio import ArraySource, Recording, Span, write_audio
 from steps_py.frontend import bands
+from steps_py.frontend.chain import FrontendOptions, split_options
+from steps_py.frontend.engine import Engine
 from steps_py.frontend.step import Context
 from steps_py.frontend.steps.beamformers import delays
 from steps_py.frontend.steps.beamformers.beamformit import Beamformit
 from steps_py.frontend.steps.beamformers.mvdr import Mvdr
 from steps_py.frontend.steps.wpe import Wpe
+from steps_py.recipe import own_audio
 
 RATE = 4000
 LAGS = [0, 3, -4, 7]
 FIRST_IS_REFERENCE = {"do_compute_reference": 0}
+
+
+def enhance(chain, recording, output, settings, delays=None):
+    chain = split_options(FrontendOptions, {}, settings)[1].chain(chain)
+    own_audio.enhance(own_audio.Arguments(chain, recording.paths, output, delays=delays), Engine())
 
 
 def talker(seconds, lags=LAGS, noise=0.01):
