@@ -59,6 +59,16 @@ class Span(NamedTuple):
         return slice(self.start - outer.start, self.stop - outer.start)
 
 
+def merged(spans: Iterable[Span], gap: int = 0) -> list[Span]:
+    """In order, with those joined that overlap or lie no more than `gap` samples apart."""
+    runs: list[Span] = []
+    for start, stop in sorted(spans):
+        if runs and start - runs[-1].stop <= gap:
+            start, stop = runs[-1].start, max(stop, runs.pop().stop)
+        runs.append(Span(start, stop))
+    return runs
+
+
 class Source(Protocol):
     """Audio with random access: files, an array, or a step's cached output."""
 

@@ -142,8 +142,7 @@ class Plan:
 
         def finished(source: Source) -> Source:
             mixed = self._apply(links[:mixing], first, array, source)
-            rest = max(first, mixing)
-            return self._apply(links, rest, array, pick(mixed, [0]) if request.mono else mixed)
+            return self._apply(links, mixing, array, pick(mixed, [0]) if request.mono else mixed)
 
         source = self._apply(links[:first], 0, array, request.arrays[array])
         if not request.stretches:

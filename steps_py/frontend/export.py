@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from steps_py.core.audio import FULL_SCALE, Samples, Source, Span, to_pcm16, to_samples, write_audio
+from steps_py.core.audio import FULL_SCALE, Samples, Source, Span, merged, to_pcm16, to_samples, write_audio
 from steps_py.core.files import atomic
 
 log = logging.getLogger(__name__)
@@ -57,15 +57,13 @@ def export(source: Source, path: Path, subtype: str = "PCM_16") -> None:
 
 def whole_seconds(spans: Iterable[Span], source: Source) -> list[Span]:
     """`spans` merged and widened to whole seconds, where the samples of any two rates coincide."""
-    merged: list[Span] = []
+    widened = []
     margin = source.rate // 20  # the resampler's edge effects stay outside the utterance
-    for span in sorted(span for span in spans if span.size):
+    for span in (span for span in spans if span.size):
         start = (span.start - margin) // source.rate * source.rate
         stop = -(-(span.stop + margin) // source.rate) * source.rate
-        if merged and start <= merged[-1].stop:
-            start, stop = merged[-1].start, max(stop, merged.pop().stop)
-        merged.append(Span(start, stop).clip(Span(0, source.length)))
-    return merged
+        widened.append(Span(start, stop))
+    return [span.clip(Span(0, source.length)) for span in merged(widened)]
 
 
 def _resampled(pieces: Iterator[Samples], old: int, new: int) -> Iterator[Samples]:

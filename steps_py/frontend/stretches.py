@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steps_py.core.audio import Samples, Source, Span, to_samples
+from steps_py.core.audio import Samples, Source, Span, merged, to_samples
 from steps_py.core.keys import digest
 
 MARGIN_SECONDS = 2.0
@@ -26,13 +26,8 @@ def stretches_around(wanted: Iterable[Span], source: Source) -> list[Span]:
     whole = Span(0, source.length)
     seconds = MARGIN_SECONDS, SHORTEST_SECONDS, LONGEST_GAP_SECONDS
     margin, shortest, longest_gap = (to_samples(length, source.rate) for length in seconds)
-    runs: list[Span] = []
-    for start, stop in sorted(wanted):
-        if runs and start - runs[-1].stop <= longest_gap:
-            start, stop = runs[-1].start, max(stop, runs.pop().stop)
-        runs.append(Span(start, stop))
     stretches = []
-    for run in runs:  # each grows by under half of the longest gap, so no two meet
+    for run in merged(wanted, longest_gap):  # each grows by under half of that gap, so no two meet
         around = max(margin, (shortest - run.size) // (2 * source.rate) * source.rate)
         stretches.append(run.widen(around, around).clip(whole))
     return stretches if sum(s.size for s in stretches) <= (1 - LEAST_SAVING) * whole.size else [whole]
