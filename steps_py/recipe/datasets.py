@@ -15,8 +15,8 @@ from steps_py.core.files import frontend_label
 from steps_py.core.keys import digest
 from steps_py.core.utterances import Utterance
 from steps_py.corpus.cuts import Cut, array_cuts, reference_cuts, worn_cuts
+from steps_py.corpus.manifests import write_utterance_manifests
 from steps_py.corpus.model import Session
-from steps_py.corpus.utterance_manifests import write_utterance_manifests
 from steps_py.recipe.audio_set import AudioSet
 from steps_py.recipe.enhanced import EnhancedSet
 from steps_py.recipe.experiment import Experiment
