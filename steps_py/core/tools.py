@@ -1,6 +1,5 @@
 """Kaldi, flite and ffmpeg: the user's own, or conda-forge's, installed once into a cache."""
 
-import asyncio
 import logging
 import os
 import shutil
@@ -138,4 +137,6 @@ async def _download(spec: str, prefix: Path) -> None:
 
 
 if __name__ == "__main__":
+    import asyncio
+
     asyncio.run(_download(sys.argv[1], Path(sys.argv[2])))
