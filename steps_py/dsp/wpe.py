@@ -15,9 +15,16 @@ makes all past frames nearly equal. The bands in which either has happened are f
 precision.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from steps_py.dsp.backend import Array, namespace, on_gpu
+from steps_py.dsp.channels import distinct, originals
+
+Spectra = NDArray[Any]
 
 FRAMES_PER_WEIGHT = 6  # with fewer frames for each filter weight, the filter fits the speech itself
 _COLUMNS = 192  # frames in one matrix product, for the smallest filters
@@ -39,6 +46,20 @@ def live_frames(Y: Array) -> int:
     """The number of frames that are not digital silence, judged from a few bands."""
     xp = namespace(Y)
     return int(xp.sum(xp.any(Y[:: max(1, len(Y) // 8)] != 0, axis=(0, 1))))
+
+
+def guarded(Y: Spectra, taps: int, solve: Callable[[Spectra, int], Spectra]) -> Spectra:
+    """Run another engine in double precision, and without dead or duplicated channels.
+
+    `solve` takes the spectra and the usable taps. Such channels would make its equations singular.
+    """
+    taps = usable_taps(live_frames(Y), Y.shape[1], taps)
+    X = Y.copy()
+    if taps < 1:
+        return X
+    used = distinct(Y)
+    X[:, used] = solve(Y[:, used].astype(np.complex128), taps)
+    return X[:, originals(Y)] * Y.any(axis=1, keepdims=True)
 
 
 def wpe(Y: Array, taps: int = 10, delay: int = 3, iterations: int = 3, *, stride: int = 1) -> Array:

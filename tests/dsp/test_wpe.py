@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from nara_wpe.wpe import wpe_v8
+from nara_wpe.wpe import online_wpe_step, wpe_v8
 
 from benchmarks.harness import agreement_db
 from steps_py.core.audio import Recording, Span
@@ -9,8 +9,9 @@ from steps_py.dsp import wpe_nara
 from steps_py.dsp.backend import to_device, to_numpy
 from steps_py.dsp.stft import Stft
 from steps_py.dsp.wpe import wpe
+from steps_py.dsp.wpe_online import online
 
-engines = pytest.mark.parametrize("engine", [wpe, wpe_nara.offline, wpe_nara.online])
+engines = pytest.mark.parametrize("engine", [wpe, wpe_nara.offline, online])
 
 
 def reverberant(F=3, D=3, T=900):
@@ -64,6 +65,33 @@ def test_single_precision_matches_nara_wpe_in_double_on_a_real_array(shared):
     assert agreement_db(wpe(Y), expected) > 80
 
 
+def nara_online(Y, taps, delay, forgetting):
+    """That library, a frame at a time. Its delay counts the frames skipped, which is one fewer than ours."""
+    F, D, _ = Y.shape
+    frames = np.pad(Y.transpose(2, 0, 1), ((taps + delay - 1, 0), (0, 0), (0, 0)))
+    state = np.tile(np.eye(taps * D, dtype=complex), (F, 1, 1)), np.zeros((F, taps * D, D), complex)
+    X = np.zeros_like(Y)
+    for t in np.flatnonzero(Y.any(axis=(0, 1))):
+        recent = frames[t : t + taps + delay]
+        power = np.mean(abs(recent) ** 2, axis=(0, 2))
+        X[..., t], *state = online_wpe_step(recent, power, *state, forgetting, taps, delay - 1)
+    return X
+
+
+@pytest.mark.parametrize(
+    ("D", "taps", "delay", "forgetting"), [(4, 10, 3, 0.9995), (1, 5, 1, 0.998), (2, 2, 6, 1)]
+)
+def test_online_wpe_matches_nara_wpes(D, taps, delay, forgetting):
+    Y, _ = reverberant(D=D)
+    Y[..., 400:430] = 0
+    assert agreement_db(online(Y, taps, delay, forgetting), nara_online(Y, taps, delay, forgetting)) > 100
+
+
+def test_online_wpe_stays_bounded_on_minutes_of_a_pure_hum():
+    Y = np.exp(0.3j * np.arange(16000) + 1j * np.arange(4)[:, None])[None] * [[1], [0.9], [0.8], [0.7]]
+    assert abs(online(Y, forgetting=0.998)).max() < 1.01
+
+
 @pytest.mark.parametrize("as_on_gpu", [False, True])
 def test_tensors_give_what_arrays_do(monkeypatch, as_on_gpu):
     Y = reverberant()[0].astype(np.complex64)
@@ -87,7 +115,7 @@ def test_silence_stays_silent(engine):
     X = engine(Y, 3)
     assert not X[..., 800:850].any()
     assert np.isfinite(X).all()
-    if engine is wpe_nara.online:  # the offline forms give silent frames the largest weight, as nara_wpe does
+    if engine is online:  # the offline forms give silent frames the largest weight, as nara_wpe does
         assert agreement_db(X[..., :800], expected[..., :800]) > 25
 
 

@@ -34,7 +34,7 @@ class Wpe(Spectral, ChecksChannels, BlockStep):
     block_s: float = Field(30, ge=1, le=120)
     """Seconds for which one filter is estimated."""
     engine: Literal["native", "nara_wpe", "online"] = "native"
-    """Our kernel, nara_wpe's (the same result, slower), or nara_wpe's online WPE for moving talkers."""
+    """Our kernel, nara_wpe's (the same result, slower), or online WPE for moving talkers."""
     forgetting: float = Field(0.9995, ge=0.998, le=1)
     """For `online`: the share of its statistics that is kept from one frame to the next."""
     warm_up_s: float = Field(10, ge=0, le=60)
@@ -81,8 +81,10 @@ class Wpe(Spectral, ChecksChannels, BlockStep):
             context.notes.add(f"too little audio in a block for {self.taps} taps: WPE used fewer there")
         if self.engine == "native":
             return to_numpy(wpe(to_device(Y, context.device), self.taps, self.delay, self.iterations))
+        if self.engine == "online":
+            from steps_py.dsp.wpe_online import online
+
+            return online(Y, self.taps, self.delay, self.forgetting)
         from steps_py.dsp import wpe_nara
 
-        if self.engine == "online":
-            return wpe_nara.online(Y, self.taps, self.delay, self.forgetting)
         return wpe_nara.offline(Y, self.taps, self.delay, self.iterations)
