@@ -56,3 +56,16 @@ def like(other: Array, x: NDArray[Any]) -> Array:
 def on_gpu(x: Array) -> bool:
     """A GPU wants all bands in one call, where a CPU wants as few as fit in its cache."""
     return bool(getattr(x, "is_cuda", False))
+
+
+def windows(x: Array, size: int, step: int, axis: int) -> Array:
+    """A view of contiguous `x` with a window every `step` along `axis`, on a new last axis."""
+    if not isinstance(x, np.ndarray):
+        return x.unfold(axis, size, step)
+    shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
+    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
+    return np.ndarray(shape, x.dtype, x, strides=strides)
+
+
+def contiguous(x: Array) -> Array:
+    return np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x.contiguous()

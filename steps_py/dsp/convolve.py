@@ -3,19 +3,23 @@
 Sums of non-negative terms stay non-negative and keep their relative precision, which an FFT would lose.
 """
 
-from steps_py.dsp.backend import Array, namespace
+from steps_py.dsp.backend import Array, contiguous, namespace, windows
+
+_OWN_STRETCH = 20  # frames in a stretch where each row has a filter, and so a matrix, of its own
 
 
 class RowFilter:
     """Causal filters `H`, (rows, L) or (1, L) for all rows alike, over matrices (rows, T)."""
 
     def __init__(self, H: Array) -> None:
-        xp, L = namespace(H), H.shape[1]
-        self.H = H
-        index = xp.arange(2 * L, device=H.device)
-        lags = (index[None, :L] - index[:, None] + L) % (2 * L)
-        taps = xp.take(xp.concat([H, xp.zeros_like(H)], axis=1), xp.reshape(lags, (-1,)), axis=1)
-        self._toeplitz = xp.reshape(taps, (-1, 2 * L, L))  # from the last stretch of L frames, and this one
+        xp, (filters, L) = namespace(H), H.shape
+        self.H, self._stretch = H, L if filters == 1 else min(L, _OWN_STRETCH)
+        margin = xp.zeros((filters, self._stretch - 1), dtype=H.dtype, device=H.device)
+        taps = xp.concat([margin, H, margin], axis=1)
+        # Each maps a stretch of frames, with the L - 1 before or after it, to that stretch of the output.
+        self._backward, self._forward = (
+            contiguous(xp.flip(windows(taps, self._stretch, 1, 1), axis=axis)) for axis in (2, 1)
+        )
 
     def convolve(self, X: Array) -> Array:
         """out(t) = sum over l of H(l) X(t - l)."""
@@ -29,17 +33,13 @@ class RowFilter:
         xp, (rows, T), (filters, L) = namespace(X), X.shape, self.H.shape
         if L == 1:
             return X * self.H
-        # A stretch of zeros ends each row, so rows that share a filter can go through one product.
-        padding = xp.zeros((rows, L + -T % L), dtype=X.dtype, device=X.device)
-        stretches = xp.reshape(xp.concat([X, padding], axis=1), (filters, -1, L))
-        last, this = self._toeplitz[:, :L], self._toeplitz[:, L:]
-        if adjoint:
-            out = stretches @ this.mT
-            out[:, :-1] += stretches[:, 1:] @ last.mT
-        else:
-            out = stretches @ this
-            out[:, 1:] += stretches[:, :-1] @ last
-        return xp.reshape(out, (rows, -1))[:, :T]
+        size, lead = self._stretch, 0 if adjoint else L - 1
+        padded = xp.zeros((rows, T + -T % size + L - 1), dtype=X.dtype, device=X.device)
+        padded[:, lead : lead + T] = X
+        stretches = xp.reshape(
+            contiguous(windows(padded, size + L - 1, size, 1)), (filters, -1, size + L - 1)
+        )
+        return xp.reshape(stretches @ (self._backward if adjoint else self._forward), (rows, -1))[:, :T]
 
 
 def lagged_products(A: Array, B: Array, lags: int) -> Array:

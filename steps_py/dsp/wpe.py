@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from steps_py.dsp.backend import Array, namespace, on_gpu
+from steps_py.dsp.backend import Array, namespace, on_gpu, windows
 from steps_py.dsp.channels import distinct, originals
 
 Spectra = NDArray[Any]
@@ -111,15 +111,6 @@ def _energy(Y: Array) -> Array:
     return xp.sum(xp.real(xp.vecdot(Y, Y)), axis=1)
 
 
-def _windows(x: Array, size: int, step: int, axis: int) -> Array:
-    """A view of contiguous `x` with a window every `step` along `axis`, on a new last axis."""
-    if not isinstance(x, np.ndarray):
-        return x.unfold(axis, size, step)
-    shape, strides = [*x.shape, size], [*x.strides, x.strides[axis]]
-    shape[axis], strides[axis] = (shape[axis] - size) // step + 1, strides[axis] * step
-    return np.ndarray(shape, x.dtype, x, strides=strides)
-
-
 def _as_real(M: Array) -> Array:
     """Complex (..., m, n) as the real (..., 2m, 2n) that acts on real parts stacked over imaginary ones."""
     xp = namespace(M)
@@ -147,7 +138,7 @@ class _Bands:
         padded = xp.zeros((F, 2 * D, lead + J * L), dtype=xp.real(Y).dtype, device=Y.device)
         padded[:, :D, lead : lead + T], padded[:, D:, lead : lead + T] = xp.real(Y), xp.imag(Y)
         rows = xp.empty((F, lead + L, 2 * D, J), dtype=padded.dtype, device=Y.device)
-        rows[...] = xp.permute_dims(_windows(padded, lead + L, L, 2), (0, 3, 1, 2))
+        rows[...] = xp.permute_dims(windows(padded, lead + L, L, 2), (0, 3, 1, 2))
         self.xp, self.stride, self.present = xp, stride, rows[:, lead:]
         self.live = xp.astype(xp.any(self.present != 0, axis=2, keepdims=True), rows.dtype)
         # 1 for the frames of Y, and 0 for those that only fill up the last column: (L, 1, J).
@@ -160,8 +151,8 @@ class _Bands:
         turned = xp.empty((F, 2, J, white.shape[2]), dtype=rows.dtype, device=Y.device)
         turned[:, 0], turned[:, 1] = (white[:, 0] - white[:, 1]).mT, (white[:, 0] + white[:, 1]).mT
         # The parts a, b of each frame's past (F, 2, L, taps * D, J), and a - b, a + b transposed.
-        self.past = _windows(white, taps * D, D, 2).mT
-        self.turned = xp.permute_dims(_windows(turned, taps * D, D, 3), (0, 1, 3, 2, 4))
+        self.past = windows(white, taps * D, D, 2).mT
+        self.turned = xp.permute_dims(windows(turned, taps * D, D, 3), (0, 1, 3, 2, 4))
 
     def fit(self, residual: Array) -> tuple[Array, Array]:
         """The filter (F, D, taps * D) that best predicts `residual`, frames weighted by its inverse power.
