@@ -25,6 +25,7 @@ PIECE = 2**20
 """About as many samples, over all channels, as one thread holds at a time."""
 _CHECKED_SECONDS = 30  # channels are found faulty or not for this long at a time
 _EXCERPTS = 200  # seconds that are compared to choose the reference channel
+_CLEAR_LEAD = 1.04  # a quarter of a second apart, excerpts give such a ratio to within about 0.01
 _PAIRS = 28  # with more pairs of channels than this (from 8 channels), fewer excerpts are compared
 
 
@@ -206,7 +207,7 @@ class Steered(ChecksChannels, RemovesOffset, AnalysingStep):
 
     def _reference(self, source: Source, span: Span, context: Context) -> int:
         """The channel that is most like the others."""
-        if source.channels == 1:
+        if source.channels <= 2:  # each of two is as like the other
             return 0
         D, second, margin = source.channels, source.rate, self.sizes(source.rate)[2]
         starts = span.size // (_EXCERPTS + 2) * np.arange(1, _EXCERPTS + 1)
@@ -214,10 +215,19 @@ class Steered(ChecksChannels, RemovesOffset, AnalysingStep):
         starts = span.start + starts if len(starts) else np.array([span.start])
         length = max(min(second, span.size), margin + 1)
 
-        def compare(some: slice) -> NDArray[np.float64]:
-            return tdoa.likeness(_excerpts(source, starts[some].tolist(), length), margin)
+        def likeness(chosen: NDArray[Any]) -> Any:
+            def compare(some: slice) -> NDArray[np.float64]:
+                return tdoa.likeness(_excerpts(source, chosen[some].tolist(), length), margin)
 
-        return int(np.argmax(sum(in_pieces(compare, len(starts), PIECE // (D * second), context))))
+            return sum(in_pieces(compare, len(chosen), PIECE // (D * second), context))
+
+        # In a short recording the excerpts are nearly the same, so a few decide unless the race is close.
+        _, few = np.unique(starts // (second // 4), return_index=True)
+        total = likeness(starts[few])
+        runner_up, leader = np.sort(total)[-2:]
+        if leader < _CLEAR_LEAD * runner_up or span.size < 3 * second:
+            total += likeness(np.delete(starts, few))
+        return int(np.argmax(total))
 
     def _choose(
         self, found: tdoa.Candidates, reference: int, margin: int
