@@ -1,6 +1,5 @@
 """The `chime5` command. Commands import their libraries only when they run, so that it starts at once."""
 
-import atexit
 import gc
 import logging
 import os
@@ -58,10 +57,8 @@ class _Formatter(logging.Formatter):
 def main() -> None:
     # Parallelism comes from jobs. Threads within each would only compete with them.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
-    # Libraries make a great many objects that live to the end. Searching them for garbage, again and again
-    # during the imports and once more at exit, would be a quarter of a short command's time.
+    # Imports make a great many objects that live to the end, and that need not be searched for garbage often.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     # A scheduler's SIGTERM then removes temporary audio, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
