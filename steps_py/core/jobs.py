@@ -6,7 +6,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import Future, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from multiprocessing.queues import SimpleQueue
 from operator import call
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -107,6 +108,35 @@ def _run_in_processes[R](
     return [future.result() for future in futures]
 
 
+def _run_in_threads[R](jobs: Sequence[Callable[[], R]], nj: int, advance: Callable[[], object]) -> list[R]:
+    """A failure waits for the jobs under way, but Ctrl-C does not, as it would with a ThreadPoolExecutor."""
+    futures: list[Future[R]] = [Future() for _ in jobs]
+    waiting = zip(jobs, futures, strict=True)
+
+    def work() -> None:
+        for job, future in waiting:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
+                    return
+
+    threads = [Thread(target=work, daemon=True) for _ in range(nj)]
+    try:
+        for thread in threads:
+            thread.start()
+        for future in as_completed(futures):
+            if future.exception():
+                break
+            advance()
+    finally:
+        started = [future for future in futures if not future.cancel()]
+    for thread in threads:
+        thread.join()
+    return [future.result() for future in started]
+
+
 @cache
 def _count_gpus() -> int:
     """A child process asks: asking can start CUDA, after which forked workers could not use it."""
@@ -125,6 +155,8 @@ class Runner:
     settings: JobSettings = field(default_factory=JobSettings)
     on_gpus: bool = False
     """Each worker has a GPU of its own, so even a single job must run in a worker."""
+    in_threads: bool = False
+    """For jobs that only wait for other programs. Forking would take longer than many of Kaldi's do."""
 
     @property
     def is_local(self) -> bool:
@@ -189,11 +221,13 @@ class Runner:
         ]
         nj = min(self.nj, len(jobs))
         bar = progress_bar(desc=label, total=len(jobs), unit="jobs", disable=not label)
-        with bar, threadpool_limits(1):
+        with bar, nullcontext() if self.in_threads else threadpool_limits(1):
             if jobs and not self.is_local:
                 from steps_py.core.slurm import run_array
 
                 return run_array(jobs, nj, self.settings, label or "jobs", logs, bar)
+            if nj > 1 and self.in_threads:
+                return _run_in_threads(jobs, nj, bar.update)
             if nj > 1 or (jobs and self.on_gpus):
                 try:
                     return _run_in_processes(jobs, nj, bar.update, on_gpus=self.on_gpus)

@@ -18,7 +18,14 @@ from steps_py.core.jobs import JobSettings, Runner
 def job(path):
     subprocess.run(["sh", "-c", 'echo $$ $PPID > "$0.new"; mv "$0.new" "$0"; exec sleep 100', path])
 
-Runner(2, JobSettings(backend=sys.argv[1])).map(job, ["a", "b", "c"])
+if sys.argv[1] == "kaldi":  # its jobs run in threads
+    from pathlib import Path
+    from steps_py.asr.kaldi.commands import ExpDir
+
+    Path("job.sh").write_text('echo $$ $PPID > "$1.new"; mv "$1.new" "$1"; exec sleep 100')
+    ExpDir(Path(), Runner(2)).parallel("job", {n: f"sh job.sh {name}" for n, name in enumerate("abc")})
+else:
+    Runner(2, JobSettings(backend=sys.argv[1])).map(job, ["a", "b", "c"])
 """
 
 
@@ -34,10 +41,27 @@ def is_running(pid):
     return bool(state) and not state.startswith("Z")
 
 
+@pytest.mark.parametrize("in_threads", [False, True])
 @pytest.mark.parametrize("nj", [1, 2, 9])
-def test_results_come_in_order(nj):
-    assert Runner(nj).map(abs, range(-5, 0)) == [5, 4, 3, 2, 1]
-    assert Runner(nj).map(abs, []) == []
+def test_results_come_in_order(nj, in_threads):
+    assert Runner(nj, in_threads=in_threads).map(abs, range(-5, 0)) == [5, 4, 3, 2, 1]
+    assert Runner(nj, in_threads=in_threads).map(abs, []) == []
+
+
+def test_a_failure_in_a_thread_waits_for_the_jobs_under_way_and_starts_no_other():
+    started, finished = [], []
+
+    def job(n):
+        started.append(n)
+        eventually(lambda: len(started) > 1)
+        if n == 1:
+            raise UserError("no lattices")
+        time.sleep(0.2)
+        finished.append(n)
+
+    with pytest.raises(UserError, match="no lattices"):
+        Runner(2, in_threads=True).map(job, range(5))
+    assert sorted(started) == [0, 1] and finished == [0]
 
 
 @pytest.mark.parametrize("nj", [1, 2])
@@ -53,7 +77,7 @@ def test_a_killed_worker_fails_the_stage():
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-@pytest.mark.parametrize("backend", ["local", "slurm"])
+@pytest.mark.parametrize("backend", ["local", "kaldi", "slurm"])
 def test_nothing_outlives_the_parent(backend, stop, tmp_path, request):
     if backend == "slurm":
         request.getfixturevalue("slurm")

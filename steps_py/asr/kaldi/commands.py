@@ -11,7 +11,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from signal import SIGPIPE
@@ -109,11 +109,14 @@ class ExpDir:
         run = partial(run_script, self.folder, name, script, feed)
         return Artefact(self.folder / "log" / f"{name}.log", run)
 
-    def submit(self, name: str, jobs: Sequence[Artefact], *, heavy: bool = True) -> list[Facts]:
-        """Only `heavy` jobs are worth a wait in a cluster's queue."""
+    def submit(
+        self, name: str, jobs: Sequence[Artefact], *, heavy: bool = True, fed: bool = False
+    ) -> list[Facts]:
+        """Only `heavy` jobs are worth a wait in a cluster's queue, and only `fed` ones compute in Python."""
         require("kaldi")  # here, since a cluster's nodes may have no network to install it from
         label = f"{self.folder.parent.name}/{self.folder.name}: {name}"
-        return (self.runner if heavy else self.runner.local).build(jobs, label, self.folder / "log")
+        runner = replace(self.runner if heavy else self.runner.local, in_threads=not fed)
+        return runner.build(jobs, label, self.folder / "log")
 
     def run(self, name: str, script: str, *, heavy: bool = False) -> None:
         self.submit(name, [self.job(name, script)], heavy=heavy)

@@ -187,7 +187,9 @@ class Features:
             feeds = {
                 n: partial(_waves, plan[n], self.multiple, self.repeat, folder / f"kept.{n}") for n in plan
             }
-            exp.submit("mfcc", [exp.job(f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()])
+            exp.submit(
+                "mfcc", [exp.job(f"mfcc.{n}", script.format(n), f) for n, f in feeds.items()], fed=True
+            )
             jobs = collect().jobs
             for job, items in jobs.items():
                 exp.write(f"utt2spk.{job}", (f"{item.key} {item.speaker}" for item in items))
