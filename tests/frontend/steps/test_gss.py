@@ -234,3 +234,15 @@ def test_a_step_after_gss_gets_each_utterance_as_a_recording_of_its_own():
 def test_a_plugin_can_give_gss_its_masks():
     a, b = api.separate(heard(voices()), RATE, TURNS[:2], "firsttalker", TOYS)
     assert abs(a).max() > 0.01 and not b.any()
+
+
+def test_turns_in_fragments_share_beamformers_and_are_separated_as_whole_ones_are(monkeypatch):
+    x, beams, beam = heard(voices()), [], Gss.beam
+    monkeypatch.setattr(Gss, "beam", lambda *arguments: beams.append(1) or beam(*arguments))
+    fragments = [(who, n / 20, (n + 1) / 20) for who, a, b in TURNS for n in range(int(20 * a), int(20 * b))]
+    signals, _ = separate({"A": x}, fragments)
+    assert len(fragments) == 300 and len(beams) == 18
+    for turn in [(who, 9, 10) for who in "abc"]:  # a second in which all three talk
+        first = fragments.index((turn[0], 9, 9.05))
+        signal = np.concatenate(signals[first : first + 20])
+        assert quality(signal, turn) > quality(x[0, slice(*span(9, 10))], turn) + 8

@@ -117,10 +117,10 @@ class Gss(Spectral, ChecksChannels, RemovesOffset, Separator):
         Y = self.dereverberated(np.concatenate(heard), rate, context.device)
         speakers, activity = self.activity(microphones.guide(group, window), Y.shape[-1], rate)
         masks = self.masks(Y, activity, channels, context)
-        for turn in group.turns:
-            if turn.id in parts:
-                target, span = speakers.index(turn.speaker), parts[turn.id].widen(window.start, -window.start)
-                yield turn.id, self.utterance(Y, masks, target, span, rate, context.device)
+        for speaker, span, names in grouping.beams(group.turns, parts, rate, self.beam_context_s):
+            in_window = span.widen(window.start, -window.start)
+            samples = self.utterance(Y, masks, speakers.index(speaker), in_window, rate, context.device)
+            yield from ((name, samples[parts[name].within(span)]) for name in names)
 
     def dereverberated(self, x: Samples, rate: int, device: str = "cpu") -> Array:
         """The spectra (F, D, T) of all frames that touch the samples (D, N), after WPE."""

@@ -19,6 +19,8 @@ FULL_LENGTH_RATE = 24 * 16000
 """Above this many samples a second over all channels, blocks are shortened in proportion, to bound memory."""
 MARGIN_SECONDS = 0.25
 """Read around another array's stretch, so that it can be shifted into line."""
+_FRAGMENT_SECONDS = 0.2
+"""A shorter turn is less than a word. Nearly all of its beamformer would come from the audio around it."""
 _JUMP_SECONDS = 0.025  # times in centiseconds differ by up to 0.02 s through rounding alone
 _LEAST_SECONDS = 10.0  # the mixture gains more from this much audio than from another array
 
@@ -108,6 +110,22 @@ def windows(
     for start, stop in pairwise(span.start + span.size * n // count for n in range(count + 1)):
         piece = Span(start, stop + overlap).clip(span)
         yield piece.widen(context, context).clip(reach), {name: piece}
+
+
+def beams(
+    turns: Iterable[Turn], parts: Mapping[str, Span], rate: int, beam_context_s: float
+) -> Iterator[tuple[str, Span, list[str]]]:
+    """Each beamformer's speaker, its span, and the `parts` that it serves.
+
+    That is one part, or all of a speaker's fragments that start in one stretch of twice the context.
+    """
+    stretch, shared = to_samples(2 * beam_context_s, rate), defaultdict(list)
+    for turn in (turn for turn in turns if turn.id in parts):
+        span = parts[turn.id]
+        is_fragment = stretch and span.size < _FRAGMENT_SECONDS * rate
+        shared[turn.speaker, span.start // stretch if is_fragment else turn.id].append(turn.id)
+    for (speaker, _), names in shared.items():
+        yield speaker, Span(min(parts[n].start for n in names), max(parts[n].stop for n in names)), names
 
 
 def _lengths(sources: Iterable[Source], rate: int, *seconds: float) -> list[int]:
