@@ -100,9 +100,7 @@ def _examples(scene: Scene, rng: np.random.Generator) -> Iterator[NDArray[np.flo
         frames, weights = step.beam_frames(span, RATE, Y.shape[-1])
         target = speakers.index(name)
         beam, own = step.beam(Y, masks, target, frames, weights), masks[:, target, frames]
-        leak = beam.leak(Y[..., frames])
-        features = postfilter.features(Y[..., frames], beam, leak, own, masks[:, -1, frames], bands)
-        parts = postfilter.parts(own, postfilter.prominence(beam, leak))
+        features, parts = postfilter.examine(Y[..., frames], beam, own, masks[:, -1, frames], bands)
         signals = [part * beam.output[:, 0] for part in parts]
         signals.append(apply_filters(beam.filter, early[name][..., frames])[:, 0])
         products = np.stack([bands.gather @ (signals[a] * signals[b].conj()).real for a, b in PAIRS], axis=-1)

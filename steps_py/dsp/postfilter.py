@@ -1,7 +1,7 @@
 """A small learnt network that corrects a talker's mask after the beamformer.
 
 The mixture judges each bin by its direction alone. A second opinion is how far the beam's output stands above
-its `leak`. The two divide each bin into four `parts`: where both say that it is the talker's, where only one
+its `leak`. The two divide each bin into four parts: where both say that it is the talker's, where only one
 or the other does, and where neither does. The network sees these opinions and the beam's level, in mel bands
 and over about a second, and gives each part a gain for each band and frame.
 
@@ -54,22 +54,14 @@ def mel_bands(stft_size: int, rate: int) -> MelBands:
     return MelBands(spread.T * (hertz <= TOP_HERTZ), spread)
 
 
-def prominence(beam: Beam, leak: Array) -> Array:
-    """(F, T), from 0 where the beam's output is far under its leak to 1 where it is far above."""
-    output = power(beam.output[:, 0])
-    return output / (output + leak + TINY)
+def examine(Y: Array, beam: Beam, own: Array, noise: Array, bands: MelBands) -> tuple[Array, list[Array]]:
+    """The network's input (T, B, features), and the four parts (F, T), which sum to one.
 
-
-def parts(own: Array, prominent: Array) -> list[Array]:
-    """Four shares (F, T) that sum to one, from the mixture's mask and the `prominence`."""
-    both = own * prominent
-    return [both, own - both, prominent - both, 1 - own - prominent + both]
-
-
-def features(Y: Array, beam: Beam, leak: Array, own: Array, noise: Array, bands: MelBands) -> Array:
-    """The network's input (T, B, features), from spectra (F, D, T) and two classes' masks (F, T)."""
+    They come from the spectra (F, D, T), and the masks (F, T) of the talker and of the noise.
+    """
     xp, gather = namespace(Y), beside(Y, bands.gather)
-    heard, output = xp.mean(power(Y), axis=1), power(beam.output[:, 0])
+    heard, output, leak = xp.mean(power(Y), axis=1), power(beam.output[:, 0]), beam.leak(Y)
+    prominence = output / (output + leak + TINY)  # 0 where the output is far under its leak, and 1 far above
     own_output = own * output
     energy, heard_energy = gather @ output, gather @ heard
     floor = _FLOOR * xp.mean(energy) + TINY
@@ -92,17 +84,19 @@ def features(Y: Array, beam: Beam, leak: Array, own: Array, noise: Array, bands:
     shares = [
         output_share(own_output),
         output_share(noise * output),
-        output_share(output * prominence(beam, leak)),
+        output_share(output * prominence),
         (gather @ (own * heard)) / (heard_energy + floor),
         (gather @ own) / width,
         (gather @ noise) / width,
         xp.zeros_like(level) + beside(Y, np.arange(len(gather), dtype=np.float32)[:, None] / BANDS),
     ]
-    return xp.stack([x.mT / 3 for x in logarithms] + [3 * x.mT - 1.5 for x in shares], axis=-1)
+    features = xp.stack([x.mT / 3 for x in logarithms] + [3 * x.mT - 1.5 for x in shares], axis=-1)
+    both = own * prominence
+    return features, [both, own - both, prominence - both, 1 - own - prominence + both]
 
 
 def network(x: Array, weights: Weights) -> Array:
-    """From `features` (..., T, B, features) to the gains (..., T, B, parts), each between 0 and 1."""
+    """From the features (..., T, B, features) to the gains (..., T, B, parts), each between 0 and 1."""
     xp = namespace(x)
     hidden = _linear(x, weights["input"]) + weights["input_bias"]
     for n, (frames, bands) in enumerate(DILATIONS):
@@ -131,10 +125,8 @@ def _with_neighbours(x: Array, axis: int, distance: int) -> Array:
 def corrected_masks(Y: Array, beam: Beam, own: Array, noise: Array, bands: MelBands) -> tuple[Array, Array]:
     """The talker's and the noise's masks (F, T). The noise keeps its share of what is not the talker's."""
     weights = {name: beside(Y, values) for name, values in learnt_weights().items()}
-    leak, spread = beam.leak(Y), beside(Y, bands.spread)
-    gains = network(features(Y, beam, leak, own, noise, bands), weights)
-    gains = namespace(Y).unstack(gains, axis=-1)
-    shares = parts(own, prominence(beam, leak))
-    corrected = sum(share * (spread @ gain.mT) for share, gain in zip(shares, gains, strict=True))
+    (features, parts), spread = examine(Y, beam, own, noise, bands), beside(Y, bands.spread)
+    gains = namespace(Y).unstack(network(features, weights), axis=-1)
+    corrected = sum(part * (spread @ gain.mT) for part, gain in zip(parts, gains, strict=True))
     # Where the mixture gave all to the talker, what is taken away counts as noise.
     return corrected, (1 - corrected) * ((noise + 1e-3) / (abs(1 - own) + 1e-3))

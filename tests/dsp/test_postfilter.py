@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from steps_py.dsp import postfilter
+from steps_py.dsp import extract, postfilter
 from steps_py.dsp.backend import to_device, to_numpy
 
 
@@ -17,7 +17,10 @@ def test_bands_lie_at_the_same_frequencies_at_any_rate_and_cover_every_bin(size,
 
 
 def test_the_parts_share_out_each_bin():
-    parts = np.array(postfilter.parts(*np.random.default_rng(0).random((2, 50))))
+    rng = np.random.default_rng(0)
+    Y, own = rng.standard_normal((129, 3, 50, 2)) @ [1, 1j], rng.random((129, 50))
+    beam = extract.beam(Y, *extract.covariances(Y, own[:, None], np.ones(50), 0), 1e-8)
+    parts = np.array(postfilter.examine(Y, beam, own, 1 - own, postfilter.mel_bands(256, 16000))[1])
     assert parts.min() >= 0
     np.testing.assert_allclose(parts.sum(axis=0), 1)
 
