@@ -14,7 +14,9 @@ _ADAPTATION = 0.05  # the share of a step in the running weights
 _BATCH = 2**17  # samples aligned at a time, to stay in the cache
 
 
-def _aligned(x: NDArray[np.float32], starts: NDArray[Any], hop: int) -> Iterator[tuple[slice, NDArray[Any]]]:
+def _aligned(
+    x: NDArray[np.float32], starts: NDArray[np.int64], hop: int
+) -> Iterator[tuple[slice, NDArray[np.float32]]]:
     """Yield a few steps at a time: their slice, and their samples (t, D, 2 * hop) from `starts` (T, D) on."""
     windows = np.lib.stride_tricks.sliding_window_view(x, 2 * hop, axis=1)
     batch, channels = max(1, _BATCH // (2 * hop * len(x))), np.arange(len(x))

@@ -76,9 +76,10 @@ def peaks(correlations: NDArray[np.float32], count: int) -> Candidates:
     row = np.arange(len(rows))
     for k in range(count):
         best = maxima.argmax(axis=1)
-        found = maxima[row, best] > -2
-        lags[:, k] = np.where(found, best - margin, lags[:, 0])
-        heights[:, k] = np.where(found, maxima[row, best], heights[:, 0])
+        height = maxima[row, best]
+        found = height > -2
+        lags[:, k], heights[:, k] = lags[:, 0], heights[:, 0]
+        lags[found, k], heights[found, k] = best[found] - margin, height[found]
         near = np.clip(best[:, None] + np.arange(1 - _SPACING, _SPACING), 0, maxima.shape[1] - 1)
         maxima[row[:, None], near] = -4
     shape = (*correlations.shape[:-1], count)

@@ -64,8 +64,16 @@ def _viterbi(scores: Scores, T: int, B: int, S: int, first: NDArray[Any] | int =
             states[t], state = state, origins[t * S + state]
         path[:, b] = np.frombuffer(states, np.uint8)
     if T > 1:
-        path[0] = np.where(path[0] == path[1], path[0], first)
+        moved = path[0] != path[1]
+        path[0, moved] = np.broadcast_to(first, B)[moved]
     return path
+
+
+def _log_heights(heights: NDArray[np.float32]) -> NDArray[np.float64]:
+    """A height that is not positive gives 0."""
+    positive = heights.astype(np.float64)
+    positive[heights <= 0] = 1
+    return np.log10(positive)
 
 
 def _moves(lags: NDArray[np.int16], steps: slice) -> NDArray[np.float64]:
@@ -112,7 +120,7 @@ def _best_together(
     heights = np.take_along_axis(found.heights[:, group], pair[:, group], axis=2)
 
     def scores(steps: slice) -> tuple[NDArray[Any], NDArray[Any]]:
-        logs = np.log10(np.where(heights[steps] > 0, heights[steps], 1), dtype=np.float64)
+        logs = _log_heights(heights[steps])
         moves = _moves(lags, steps)
         if D - 1 in group:
             moves[:, -1] = 0  # the program's sum stops short of the last channel
@@ -133,8 +141,10 @@ def track(found: Candidates, weight_alone: float, weight_together: float) -> NDA
     T, D, _ = found.lags.shape
     best = _best_alone(found, weight_alone, None)
     pair = np.stack([best, _best_alone(found, weight_alone, best)], axis=2)
-    low, high = (extreme(found.lags[:, :-1], axis=2).astype(np.int32) for extreme in (np.min, np.max))
-    before = np.maximum(np.arange(T) - 1, 0)
-    largest = np.maximum(high - low[before], high[before] - low).max(axis=1)
+    low: NDArray[np.int32] = found.lags[:, :-1].min(axis=2).astype(np.int32)
+    high: NDArray[np.int32] = found.lags[:, :-1].max(axis=2).astype(np.int32)
+    before = (np.arange(T) - 1).clip(min=0)
+    rise, fall = high - low[before], high[before] - low
+    largest = np.maximum(rise, fall).max(axis=1)
     picks = np.hstack([_best_together(found, pair, largest, weight_together, g) for g in _groups(D)])
     return np.take_along_axis(pair, picks[..., None], axis=2)[..., 0]

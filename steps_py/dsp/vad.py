@@ -43,7 +43,7 @@ def find_silence(
     usable = around(sounding) == 2 * guard + 1
     if not usable.any():
         usable = sounding
-    level = around(energy) / np.maximum(around(sounding), 1)
+    level = around(energy) / around(sounding).clip(min=1)
     floor, quota = np.quantile(level[usable], [0.02, least], method="higher")
     threshold = floor * 10 ** (margin_db / 10)
     frames = usable & (level <= max(threshold, quota))

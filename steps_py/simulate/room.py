@@ -51,7 +51,8 @@ class Room:
         spots = rng.uniform(low, high, (50, 3))
         clearance = np.full(len(spots), _ELBOW_ROOM)
         for other in taken:
-            clearance = np.minimum(clearance, np.linalg.norm((spots - other)[:, :2], axis=1))
+            distance = np.linalg.norm((spots - other)[:, :2], axis=1)
+            clearance = clearance.clip(max=distance)
         return spots[clearance.argmax()]
 
 

@@ -53,8 +53,9 @@ class Clusters:
         return cluster_features(self.totals, self._sums, self._maxima, has_places=self.evidence.has_places)
 
     def merge(self, kept: int, gone: int) -> None:
-        for table, combine in ((self._sums, np.add), (self._maxima, np.maximum)):
-            table[kept] = table[:, kept] = combine(table[kept], table[gone])
+        sums, maxima = self._sums, self._maxima
+        sums[kept] = sums[:, kept] = sums[kept] + sums[gone]
+        maxima[kept] = maxima[:, kept] = maxima[kept].clip(min=maxima[gone])
         self.totals[kept] += self.totals[gone]
         self.labels[self.labels == gone] = kept
         self._keep(np.arange(len(self)) != gone)

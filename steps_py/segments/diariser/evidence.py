@@ -141,8 +141,9 @@ def cluster_features(totals: Floats, sums: Floats, maxima: Floats, *, has_places
     means = sums[..., 1:] / (sums[..., :1] + 1e-3)
     # Two people share a block half as often as they are in neighbouring ones. One person seldom shares any.
     together, adjacent = sums[..., 0, 0], sums[..., 1, 2].clip(min=0) / 2
+    sharing = (together + 0.5) / (adjacent + 0.5)
     features = [
-        np.log((together + 0.5) / (adjacent + 0.5)).clip(-2, 0.5),
+        np.log(sharing).clip(-2, 0.5),
         np.log1p(together).clip(max=3),
         np.sqrt(together / np.minimum(weight, weight[:, None])),
         *both(np.log(weight.clip(5, 30))[:, None]),

@@ -94,4 +94,5 @@ def voice_statistics(sums: Floats) -> Floats:
     means, mean_squares = np.split(moments / (seconds + TINY), 2, axis=1)
     pitch = gaussian_filter1d(histogram, 1.5, axis=1)
     pitch = np.sqrt(pitch / (pitch.sum(axis=1, keepdims=True) + TINY))
-    return np.hstack([means, np.sqrt(np.maximum(mean_squares - means**2, 0)), pitch])
+    variances = (mean_squares - means**2).clip(min=0)
+    return np.hstack([means, np.sqrt(variances), pitch])
