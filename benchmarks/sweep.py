@@ -26,7 +26,7 @@ _MEASURE = (
 )
 
 
-def _timed(*arguments: object) -> str:
+def timed(*arguments: object) -> str:
     """Wall-clock time, and the peak memory of the largest process."""
     line = [sys.executable, "-c", _MEASURE, *CHIME5, *map(str, arguments)]
     seconds, peak = subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
@@ -65,7 +65,7 @@ def _through_command(
         with TemporaryDirectory(dir=folder) as scratch:
             guide = ["--rttm", rttm] if step == "gss" else []
             output = Path(scratch, "out" if guide or files > 1 else "out.wav")
-            return _timed(
+            return timed(
                 "enhance", "--frontend", step, *guide, "--nj", nj, scp if files > 1 else wav, "-o", output
             )
 
@@ -108,7 +108,7 @@ CASES: dict[str, Callable[[Path, Samples], Callable[[str], str]]] = {
 @click.option("--case", "cases", multiple=True, default=list(CASES), type=click.Choice(list(CASES)))
 def main(audio: Path, steps: Sequence[str], cases: Sequence[str]) -> None:
     """AUDIO is an array recording at 16 kHz. Unless a case says otherwise: 4 channels, one core."""
-    click.echo(f"`chime5 --help`: {_timed('--help')}\n")
+    click.echo(f"`chime5 --help`: {timed('--help')}\n")
     click.echo(f"| input | {' | '.join(steps)} |\n|{' --- |' * (len(steps) + 1)}")
     for case in cases:
         with TemporaryDirectory(prefix="chime5-sweep-") as folder:
