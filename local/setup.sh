@@ -82,11 +82,14 @@ from steps_py.cli.main import main
 
 raise SystemExit(main())
 LAUNCHER
-  # pip would compile on one core. This only saves time, and some packages hold files that do not compile.
-  local seldom_used='/tests/|/transformers/models/(?!auto|parakeet|wav2vec2|whisper)'
-  .venv/bin/python -W ignore -m compileall -qq -j0 -x "$seldom_used" steps_py .venv/lib >&2 || true
   chmod +x "$state/chime5"
   mv "$state/chime5" .venv/bin/chime5
+}
+
+# Python usually keeps what it compiles. Some packages hold files that do not compile.
+compile_packages() {
+  local seldom_used='/tests/|/transformers/models/(?!auto|parakeet|wav2vec2|whisper)'
+  .venv/bin/python -W ignore -m compileall -qq -j0 -x "$seldom_used" steps_py .venv/lib >&2 || true
 }
 
 install() {
@@ -111,6 +114,7 @@ install() {
   pip_install "${options[@]}" || die "pip could not install $1$hint; run this again once that is put right"
   rm -f "$state/creating"
   link_package
+  [[ -z ${PYTHONDONTWRITEBYTECODE:-} ]] || compile_packages
   cp "$1" "$state"
 }
 

@@ -3,6 +3,7 @@
 # Lint, imports, types and tests. It installs no system package: tests that need Chromium, ffmpeg, SCTK or Slurm may skip.
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "$0")/.."
+unset PYTHONDONTWRITEBYTECODE # the tests start Python hundreds of times
 local/setup.sh hf meeting test
 . ./path.sh
 
@@ -15,5 +16,7 @@ python -m mypy &
 types=$!
 # The workers fill the cores already, and threads that wait for a busy core spin.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile --no-loadscope-reorder "$@"
+# Freed arrays stay with the process, and need not be faulted in again.
+export GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
+python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder "$@"
 wait "$types"

@@ -1,22 +1,60 @@
+import gc
 import os
+import socket
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from steps_py.asr.kaldi.commands import ONE_THREAD
 from steps_py.core.segment import Segment
 from steps_py.core.utterances import Hypotheses, Utterance
 from steps_py.scoring import wer
 from steps_py.scoring.results import Decoded, System
+from tests import warm
 
-SLOW_FILES = ["run", "docs", "upgrade", "training", "awkward_audio", "separation", "reuse"]
+SLOW_GROUPS = ["test_run", "kaldi", "test_docs", "test_upgrade", "test_awkward_audio", "test_separation"]
+
+gc.set_threshold(50_000)  # as `chime5` does
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The slowest files go first, so that no worker is left alone with one at the end."""
-    order = {f"test_{name}": n for n, name in enumerate(SLOW_FILES)}
-    items.sort(key=lambda item: order.get(item.path.stem, len(order)))
+    """A worker takes a whole file, or all tests of Kaldi, which share their models.
+
+    The slowest go first, so that no worker is left alone with one at the end.
+    """
+
+    def group(item):
+        return "kaldi" if item.path.parent.name == "kaldi" else item.path.stem
+
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    order = {name: n for n, name in enumerate(SLOW_GROUPS)}
+    items.sort(key=lambda item: order.get(group(item), len(order)))
+
+
+@pytest.fixture(scope="session")
+def warm_server():
+    """The environment in which bash reaches the `chime5` of tests/warm.py."""
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"{folder}/socket")
+        listener.listen()
+        command = [sys.executable, "-P", warm.__file__, "serve", str(listener.fileno())]
+        with subprocess.Popen(command, env=os.environ | ONE_THREAD, pass_fds=[listener.fileno()]) as server:
+            listener.close()
+            yield warm.shell_function(f"{folder}/socket")
+            server.kill()
+
+
+@pytest.fixture
+def warm_chime5(warm_server, monkeypatch):
+    for name, value in warm_server.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from steps_py.corpus.read import read_corpus
 from steps_py.scoring.normalisers import training_text
 from steps_py.simulate.build import declare_corpus
 from steps_py.simulate.settings import SimulationSettings
-from tests.networks import save_onnx
+from tests.networks import save_onnx, save_recogniser
 
 ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
@@ -25,21 +25,24 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs") / "CHiME5"
-    one = {"parties": 1, "seconds": 18}
-    declare_corpus(
-        parse(SimulationSettings, {"train": one, "dev": one, "eval": one}), folder, Runner(2)
-    ).build()
+    sets = {name: {"parties": 1, "seconds": 15} for name in ("train", "dev", "eval")}
+    declare_corpus(parse(SimulationSettings, sets), folder, Runner(2)).build()
     return folder
 
 
+@pytest.fixture(scope="module")
+def recogniser(tmp_path_factory):
+    return save_recogniser(tmp_path_factory.mktemp("docs") / "recogniser")
+
+
 @pytest.fixture
-def desk(corpus, tmp_path):
+def desk(corpus, recogniser, tmp_path, warm_chime5):
     """The files that the examples take for granted."""
-    for path in (corpus, ROOT / "conf"):
+    for path in (corpus, recogniser, ROOT / "conf"):
         (tmp_path / path.name).symlink_to(path)
     for script in ("run.sh", "egs/chime5/run.sh"):
         (tmp_path / script).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / script).write_text(f'#!/bin/sh\nexec "$CHECKOUT/{script}" "$@"\n')
+        (tmp_path / script).write_text(f'#!/usr/bin/env bash\nexec "$CHECKOUT/{script}" "$@"\n')
         (tmp_path / script).chmod(0o755)
     (session,) = read_corpus(corpus).sets["dev"]
     samples = session.arrays["U01"].read(Span(0, 12 * 16000)).T
@@ -65,8 +68,8 @@ def desk(corpus, tmp_path):
 
 
 def with_a_small_recogniser(code):
-    tiny = "hf:openai/whisper-tiny"
-    code = code.replace("hf:nvidia/parakeet-ctc-0.6b", "hf:facebook/wav2vec2-base-960h")
+    tiny = "hf:recogniser"
+    code = code.replace("hf:nvidia/parakeet-ctc-0.6b", tiny)
     code = code.replace("chime5 transcribe ", f"chime5 transcribe --asr {tiny} ")
     return code.replace("transcribe(samples, rate, turns", f"transcribe(samples, rate, turns, asr='{tiny}'")
 

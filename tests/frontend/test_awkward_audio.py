@@ -1,5 +1,7 @@
 """Audio that breaks other tools, through every step at its defaults."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,12 @@ def level(samples):
     return 10 * np.log10(np.mean(samples.astype(float) ** 2, axis=-1).max())
 
 
+@cache
+def usual(step, seconds, gain=1):
+    """What the step makes of audio with nothing wrong, which several cases are compared with."""
+    return enhance(step, room(seconds) * gain)
+
+
 @each_step
 def test_silence_stays_silent(step):
     assert not enhance(step, np.zeros((4, RATE), np.float32)).any()
@@ -46,7 +54,7 @@ def test_a_redacted_stretch_stays_silent(step):
 @pytest.mark.parametrize("channel", [0, 2])
 def test_a_faulty_channel_leaves_the_level_normal(step, fault, channel):
     samples = room()
-    normal = level(enhance(step, samples))
+    normal = level(usual(step, 3))
     samples[channel] = 0 if fault == "dead" else samples[1]
     assert level(enhance(step, samples)) == pytest.approx(normal, abs=4)
 
@@ -63,8 +71,7 @@ def test_a_short_clip_keeps_its_length(step, seconds):
 @each_step
 @pytest.mark.parametrize("rate", [8000, 44100, 48000])
 def test_other_rates_give_the_same_level(step, rate):
-    samples, usual = room(2, rate=rate), room(2)
-    change = level(enhance(step, usual)) - level(usual)
+    samples, change = room(2, rate=rate), level(usual(step, 2)) - level(room(2))
     assert level(enhance(step, samples, rate)) - level(samples) == pytest.approx(change, abs=4)
 
 
@@ -107,11 +114,8 @@ def test_the_api_refuses_what_it_could_misread(samples, cause):
 @pytest.mark.parametrize("step", STEPS[1:])
 @pytest.mark.parametrize("offsets", [[0.2] * 4, [0.05, 0, -0.03, 0.01]])
 def test_a_dc_offset_leaves_the_sound_as_it_was(step, offsets):
-    def sound(samples):
-        return np.diff(enhance(step, samples))[:, 4000:-4000]
-
-    samples = room(4) / 5
-    plain, shifted = sound(samples), sound(samples + np.float32(offsets)[:, None])
+    outputs = usual(step, 4, 0.2), enhance(step, room(4) * 0.2 + np.float32(offsets)[:, None])
+    plain, shifted = (np.diff(out)[:, 4000:-4000] for out in outputs)
     assert level(shifted) == pytest.approx(level(plain), abs=0.5)
     assert level(shifted - plain) < level(plain) - 12
 
@@ -121,7 +125,7 @@ def test_a_dc_offset_leaves_the_sound_as_it_was(step, offsets):
 def test_the_output_follows_the_level_of_the_input(step, gain):
     samples = room(2) / 4
     change = 0 if step == "beamformit" else 20 * np.log10(gain)  # it sets a level of its own
-    assert level(enhance(step, samples * gain)) - level(enhance(step, samples)) == pytest.approx(
+    assert level(enhance(step, samples * gain)) - level(usual(step, 2, 1 / 4)) == pytest.approx(
         change, abs=0.1
     )
 

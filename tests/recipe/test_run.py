@@ -22,6 +22,7 @@ from steps_py.recipe.workspace import Workspace
 from tests.recipe.stages import run_stages
 
 ROOT = Path(__file__).resolve().parents[2]
+pytestmark = pytest.mark.usefixtures("warm_chime5")
 
 
 def command(work, *options):
@@ -64,6 +65,7 @@ def changed(work, *options):
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
+    """This run alone starts a new Python for each stage."""
     work = tmp_path_factory.mktemp("run") / "café $HOME 'a\" b"
     printed = run(work, "--nj", 2)
     return work, printed, rows(work)
@@ -245,9 +247,10 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         "exp/models/tdnn/*/*.raw",
         "exp/decode/gmm/dev_raw/lattices/log/*",
     ]
+    options = ["--set", "sets=dev", "--set", "models.gmm_gss=null"]
     for moment in moments:
         process = subprocess.Popen(
-            command(tmp_path, "--nj", 3), stdout=subprocess.DEVNULL, start_new_session=True
+            command(tmp_path, *options, "--nj", 3), stdout=subprocess.DEVNULL, process_group=0
         )
         while not any(tmp_path.glob(moment)):
             assert process.poll() is None, f"the run ended before {moment}"
@@ -256,8 +259,9 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         process.wait()
         with (tmp_path / "exp/.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # until its last worker has gone
-    run(tmp_path, "--nj", 1)
-    assert rows(tmp_path) == finished[2]
+    run(tmp_path, *options, "--nj", 1)
+    expected = {key: row for key, row in finished[2].items() if key[0] == "dev" and key[2] != "gmm_gss"}
+    assert uncorrected(rows(tmp_path)) == uncorrected(expected)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from tests.recipe.stages import ROOT, chime5, run_stages
 FORMAT_1 = "6b0060d"
 OPTIONS = ["--set=sets=dev", "--set=simulation.eval.parties=0", "--frontends=raw,beamformit"]
 OPTIONS += [
+    "--set=simulation={train: {parties: 1, seconds: 45}, dev: {seconds: 15}}",
     "--set=models.gmm_gss.frontends=beamformit",
     "--set=mixes.gss=[{device: array, ratio: 1, frontend: beamformit}]",
 ]
