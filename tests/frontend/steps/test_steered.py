@@ -17,6 +17,7 @@ from steps_py.frontend.steps.beamformers.beamformit import Beamformit
 from steps_py.frontend.steps.beamformers.mvdr import Mvdr
 from steps_py.frontend.steps.wpe import Wpe
 from steps_py.recipe import own_audio
+from tests.sounds import babble
 
 RATE = 4000
 LAGS = [0, 3, -4, 7]
@@ -174,3 +175,14 @@ def test_mvdr_gives_the_same_samples_from_ranges_of_bands(monkeypatch):
     expected = api.enhance(x, RATE, "mvdr")
     monkeypatch.setattr(bands, "MOST_VALUES", 50000)
     assert agreement_db(api.enhance(x, RATE, "mvdr"), expected) > 80
+
+
+@pytest.mark.parametrize("seconds", [2, 4, 9])
+def test_a_short_recording_gets_the_reference_that_all_excerpts_give(seconds, monkeypatch):
+    def references():
+        rooms = (ArraySource(babble(seconds, 4, RATE, seed), RATE) for seed in range(5))
+        return [Beamformit()._reference(room, Span(0, room.length), Context()) for room in rooms]
+
+    quick = references()
+    monkeypatch.setattr(delays, "_CLEAR_LEAD", np.inf)
+    assert quick == references() and len(set(quick)) > 1
