@@ -8,6 +8,8 @@ root=$(cd -- "$(dirname -- "${BASH_SOURCE[0]}")" && pwd)
 "$root/local/setup.sh"
 # shellcheck source=path.sh
 . "$root/path.sh"
+# shellcheck source=local/memory.sh
+. "$root/local/memory.sh"
 
 mkdir -p -- "$workdir/exp"
 exec 9>>"$workdir/exp/.lock" # `begin` locks it, and it stays locked until this script ends

@@ -6,6 +6,7 @@ CDPATH='' cd -- "$(dirname -- "$0")/.."
 unset PYTHONDONTWRITEBYTECODE # the tests start Python hundreds of times
 local/setup.sh hf meeting test
 . ./path.sh
+. local/memory.sh
 
 set -x
 .venv/bin/ruff check .
@@ -16,7 +17,5 @@ python -m mypy &
 types=$!
 # The workers fill the cores already, and threads that wait for a busy core spin.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-# Freed arrays stay with the process, and need not be faulted in again.
-export GLIBC_TUNABLES=glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
 python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder "$@"
 wait "$types"

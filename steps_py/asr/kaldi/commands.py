@@ -24,9 +24,6 @@ from steps_py.core.jobs import Runner, guarded_group
 from steps_py.core.tools import require
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_MALLOC = ("hugetlb=1", f"mmap_threshold={2**25}", f"trim_threshold={2**30}", f"top_pad={2**26}")
-KEEP_MEMORY = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{option}" for option in _MALLOC)}
-"""A network frees its matrices after each minibatch. This keeps their pages from being faulted in again."""
 MOST_LOST = 0.5
 """Alignment always loses some utterances. When it loses more than this share, something is wrong."""
 
@@ -34,7 +31,7 @@ MOST_LOST = 0.5
 def _pipe(line: str, folder: Path, log: IO[bytes], feed: Iterable[bytes] = ()) -> list[str]:
     """Run one pipe, and return the programs that failed, the likely culprit first."""
     commands = [command.split() for command in line.split(" | ")]
-    environment = KEEP_MEMORY | os.environ | ONE_THREAD
+    environment = os.environ | ONE_THREAD
     processes: list[subprocess.Popen[Any]] = []
     with ExitStack() as reaper, guarded_group() as (group, _):
         start = partial(subprocess.Popen, cwd=folder, env=environment, stderr=log, process_group=group)
