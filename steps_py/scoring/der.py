@@ -1,12 +1,18 @@
-"""Diarisation error rate, by pyannote.metrics (Bredin 2017). Overlapped speech is scored."""
+"""Diarisation error rate, as pyannote.metrics (Bredin 2017) defines it. Overlapped speech is scored.
 
-import math
+A session is cut at every start and end, into pieces in which nothing changes. That library's own time grows
+with the square of the number of turns.
+"""
+
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from steps_py.core.segment import Segment
 from steps_py.scoring.regions import WHOLE, Interval, Regions, is_scored, merged
@@ -15,6 +21,8 @@ from steps_py.scoring.significance import interval
 
 DER_COLLAR = 0.25
 """The seconds that are not scored on each side of every start and end in the reference."""
+_INSTANT = 1e-6
+"""Seconds. Anything shorter is a difference of rounding."""
 
 
 @dataclass(frozen=True)
@@ -111,44 +119,52 @@ def merged_turns(segments: Iterable[Segment]) -> list[Segment]:
     return sorted(turns, key=lambda turn: (turn.time, turn.speaker))
 
 
-def _annotation(turns: Sequence[Segment]) -> Any:
-    from pyannote import core
+def _covered(edges: NDArray[np.float64], intervals: Sequence[Interval]) -> NDArray[np.int64]:
+    """For each piece between `edges`, how many of the intervals hold it."""
+    starts, ends = np.sort(np.reshape(intervals, (-1, 2)), axis=0).T
+    return np.searchsorted(starts, edges[:-1], "right") - np.searchsorted(ends, edges[:-1], "right")
 
-    annotation = core.Annotation()
-    for n, turn in enumerate(turns):
-        annotation[core.Segment(*turn.time), n] = turn.speaker
-    return annotation
+
+def _activity(edges: NDArray[np.float64], turns: Sequence[Segment]) -> tuple[list[str], Any]:
+    """The speakers, and a sparse matrix (speakers, pieces) that is 1 where one talks."""
+    from scipy.sparse import csr_array
+
+    rows = {speaker: n for n, speaker in enumerate(sorted({turn.speaker for turn in turns}))}
+    cells = [(rows[turn.speaker], n) for turn in turns for n in range(*edges.searchsorted(turn.time))]
+    places = tuple(np.array(cells, int).reshape(-1, 2).T)
+    return [*rows], csr_array((np.ones(len(cells)), places), shape=(len(rows), len(edges) - 1))
 
 
 def score_session(
     session: SessionPair, regions: Regions, collar: float = DER_COLLAR, stretch_s: float | None = None
 ) -> DiarisedSession:
     """Without `stretch_s`, the session is one stretch."""
-    from pyannote import core
-    from pyannote.metrics.diarization import DiarizationErrorRate
-    from pyannote.metrics.identification import IdentificationErrorRate
+    from scipy.optimize import linear_sum_assignment
 
     true, found = merged_turns(session.reference), merged_turns(session.hypothesis)
     end = max((turn.end for turn in true + found), default=0)
-    own_regions = regions.get(session.name, WHOLE)
-    uem = core.Timeline(
-        [core.Segment(max(start, 0), min(stop, end)) for start, stop in own_regions]
-    ).support()
+    own_regions, length = regions.get(session.name, WHOLE), stretch_s or end or 1
+    boundaries = [time for turn in true if turn.end - turn.start > _INSTANT for time in turn.time]
+    collars = [(time - collar, time + collar) for time in boundaries]
+    stretch_starts = np.arange(0, end, length)
+    spans = [(0, end), *collars, *own_regions, *(turn.time for turn in true + found)]
+    edges = np.unique(np.append(spans, stretch_starts).clip(0, end))
+    seconds = np.diff(edges) * (_covered(edges, own_regions) > 0) * (_covered(edges, collars) == 0)
 
-    # These are the steps of DiarizationErrorRate, taken apart so that one pairing serves every stretch.
-    metric: Any = DiarizationErrorRate()
-    width = 2 * collar  # pyannote's collar is both sides together
-    said, heard, uem = metric.uemify(_annotation(true), _annotation(found), uem, width, returns_uem=True)
-    partners = metric.optimal_mapping(said, heard)
-    # A name with a line break is in no reference, so a speaker without a partner is never right by name.
-    heard = heard.rename_labels({name: partners.get(name, f"\n{name}") for name in heard.labels()})
+    (speakers, said), (found_speakers, heard) = _activity(edges, true), _activity(edges, found)
+    together = (heard.multiply(seconds) @ said.T).toarray()
+    rows, columns = linear_sum_assignment(together, maximize=True)
+    pairs = zip(rows, columns, strict=True)
+    partners = {
+        found_speakers[row]: speakers[column] for row, column in pairs if together[row, column] > _INSTANT
+    }
 
-    stretches, length = [], stretch_s or end or 1
-    for n in range(math.ceil(end / length)):
-        if scored := uem.crop(core.Segment(n * length, (n + 1) * length)):
-            times = IdentificationErrorRate().compute_components(said, heard, uem=scored)
-            kinds = "total", "missed detection", "false alarm", "confusion"
-            stretches.append(SpeakerTime(*(float(times[kind]) for kind in kinds)))
+    talking, claimed = said.sum(axis=0), heard.sum(axis=0)
+    matched, right = np.minimum(talking, claimed), heard[rows].multiply(said[columns]).sum(axis=0)
+    stretch_of = stretch_starts.searchsorted(edges[:-1], "right") - 1
+    counts = 1, talking, talking - matched, claimed - matched, matched - right
+    totals = np.transpose([np.bincount(stretch_of, count * seconds) for count in counts]).tolist()
+    stretches = [SpeakerTime(*times) for scored, *times in totals if scored > _INSTANT]
     return DiarisedSession(session.name, true, found, own_regions, partners, stretches)
 
 
