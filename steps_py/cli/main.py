@@ -59,6 +59,9 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
     # Imports make a great many objects that live to the end, and that need not be searched for garbage often.
     gc.set_threshold(50_000)
+    # glibc keeps freed blocks up to the size of the largest that it has seen freed, and 32 MB at most. After
+    # this one, the pages of NumPy's temporary arrays need not be faulted in again each time.
+    bytes(31 * 2**20)
     # A scheduler's SIGTERM then removes temporary audio, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
