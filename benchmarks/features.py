@@ -104,11 +104,18 @@ class Case:
         return f"{time.perf_counter() - began:.2f} s"
 
 
+def _separate_fragments(samples: Samples) -> object:
+    """Four talkers take turns of 20 ms."""
+    turns = [(f"P{n % 4}", n / 50, (n + 1) / 50) for n in range(50 * samples.shape[1] // RATE)]
+    return api.separate(samples, RATE, turns)
+
+
 FEATURES: dict[str, Callable[[Case], str]] = {
     "score cpwer": lambda case: case.score("cpwer"),
     "score tcpwer": lambda case: case.score("tcpwer"),
     "score der": lambda case: case.score("der", "rttm"),
     "measure": lambda case: timed("measure", case.files("U01")[0]),
+    "gss, 50 turns a second, API": lambda case: case.call(_separate_fragments),
     "diarise": lambda case: case.write("diarise", *case.files("U01"), output="out.rttm"),
     "diarise, API": lambda case: case.call(lambda x: api.diarise(x, RATE)),
     "diarise, two devices": lambda case: case.write(
