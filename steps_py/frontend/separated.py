@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,13 @@ from steps_py.frontend.outputs import Job, StepOutput, checked
 from steps_py.frontend.step import Analysis, Context, Group, Separator
 
 
+@lru_cache(maxsize=2)
+def _stored_signals(path: Path) -> dict[str, Samples]:
+    """A group's signals are read one after the other, and opening its file takes longer the more it holds."""
+    with np.load(path) as stored:
+        return dict(stored)
+
+
 @dataclass(frozen=True)
 class Separated(StepOutput):
     """`source` is the array on whose clock the group's turns lie."""
@@ -23,6 +30,8 @@ class Separated(StepOutput):
     group: Group
     path: Path
     """Holds the signals of the whole group."""
+    lengths: Sequence[int]
+    """Of each of them."""
     target: int
     """Which of the group's targets this is."""
     channels: int = 1
@@ -34,18 +43,14 @@ class Separated(StepOutput):
         """By turn id."""
         key = digest(links[-1].key, {name: arrays[name].key for name in group.reach})
         path = cache / "+".join(link.name for link in links) / key / f"{digest(group)}.npz"
-        shared = partial(cls, links, arrays[group.array], cache, arrays, group, path)
+        source, spans = arrays[group.array], {turn.id: turn.spans for turn in group.turns}
+        lengths = [spans[name][group.array].clip(Span(0, source.length)).size for name in group.targets]
+        shared = partial(cls, links, source, cache, arrays, group, path, lengths)
         return {name: shared(n) for n, name in enumerate(group.targets)}
-
-    @cached_property
-    def _lengths(self) -> list[int]:
-        spans = {turn.id: turn.spans for turn in self.group.turns}
-        whole = Span(0, self.source.length)
-        return [spans[name][self.group.array].clip(whole).size for name in self.group.targets]
 
     @property
     def length(self) -> int:
-        return self._lengths[self.target]
+        return self.lengths[self.target]
 
     @property
     def key(self) -> str:
@@ -53,14 +58,13 @@ class Separated(StepOutput):
 
     def jobs(self, span: Span) -> Iterator[Job]:
         reads = [(self.arrays[name], reach) for name, reach in self.group.reach.items()]
-        yield Job(self.path, self._separate, reads, sum(self._lengths))
+        yield Job(self.path, self._separate, reads, sum(self.lengths))
 
     def _separate(self, context: Context) -> Analysis:
         assert isinstance(self.link.step, Separator)
         signals = self.link.step.separate(self.arrays, self.group, context)
-        targets = enumerate(zip(self.group.targets, self._lengths, strict=True))
+        targets = enumerate(zip(self.group.targets, self.lengths, strict=True))
         return {str(n): checked(self.link.name, signals[name], (length,)) for n, (name, length) in targets}
 
     def read(self, span: Span) -> Samples:
-        with np.load(self.path) as stored:
-            return ArraySource(stored[str(self.target)][None], self.rate).read(span)
+        return ArraySource(_stored_signals(self.path)[str(self.target)][None], self.rate).read(span)
