@@ -26,7 +26,8 @@ def errors(root):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     root = tmp_path_factory.mktemp("reuse")
-    run_stages(root / "simulation", "--set=simulation.eval.parties=0", stages=["corpus"])
+    sizes = "{train: {parties: 1, seconds: 60}, dev: {seconds: 15}, eval: {parties: 0}}"
+    run_stages(root / "simulation", f"--set=simulation={sizes}", stages=["corpus"])
     (root / "simulation/data/corpus").rename(root / "corpus")
     run(root)
     return root

@@ -284,7 +284,8 @@ def test_shards_fill_the_cache_from_which_a_plain_run_gives_the_same_audio(finis
 
 
 def test_a_pretrained_recogniser_needs_no_training_set(dev_only, tmp_path):
-    run(tmp_path / "work", "--corpus", dev_only, "--frontends", "raw", "--asr", "hf:openai/whisper-tiny")
+    options = ["--frontends", "raw", "--asr", "hf:facebook/wav2vec2-base-960h"]
+    run(tmp_path / "work", "--corpus", dev_only, *options)
     results = {key[1]: row for key, row in rows(tmp_path / "work").items()}
     assert results["worn"]["wer"] < min(50, results["raw"]["wer"])
 
