@@ -15,7 +15,7 @@ from importlib.util import find_spec
 from multiprocessing.queues import SimpleQueue
 from operator import call
 from pathlib import Path
-from threading import Thread
+from threading import RLock, Thread
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -56,6 +56,7 @@ def _run_task(index: int) -> None:
 def progress_bar(**options: Any) -> tqdm:
     """A bar on a terminal. In a log file it is a line every half minute."""
     tqdm.monitor_interval = 0  # that would start a thread, and this process forks
+    tqdm.set_lock(RLock())  # its own lock would start another Python, to keep track of a semaphore
     seconds, line = (0.2, None) if sys.stderr.isatty() else (30, "{desc}: {n_fmt} of {total_fmt} {unit}\n")
     return tqdm(mininterval=seconds, delay=seconds, miniters=1, leave=bool(line), bar_format=line, **options)
 
