@@ -17,7 +17,7 @@ from steps_py.scoring import wer
 from steps_py.scoring.results import Decoded, System
 from tests import warm
 
-SLOW_GROUPS = ["test_run", "kaldi", "test_docs", "test_upgrade", "test_awkward_audio", "test_separation"]
+SLOW_GROUPS = ["run", "kaldi", "docs", "upgrade", "awkward_audio", "separation", "reuse", "setup"]
 
 gc.set_threshold(50_000)  # as `chime5` does
 
@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
     """
 
     def group(item):
-        return "kaldi" if item.path.parent.name == "kaldi" else item.path.stem
+        return "kaldi" if item.path.parent.name == "kaldi" else item.path.stem.removeprefix("test_")
 
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))

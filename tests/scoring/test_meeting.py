@@ -153,3 +153,9 @@ def test_the_collar_holds_on_each_side_and_overlap_is_scored():
 def test_a_speaker_who_overlaps_with_themself_counts_once():
     whole, pieces = [Segment("ann", 0, 10)], [Segment("ann", 0, 6), Segment("ann", 4, 10)]
     assert der(whole, pieces) == der(pieces, whole) == SpeakerTime(9.5)
+
+
+def test_turns_of_no_length_hold_no_speech():
+    instant = [Segment("ann", 0, 0)]
+    assert der(instant, instant) == der(instant, []) == SpeakerTime()
+    assert der([*instant, Segment("bob", 0, 2)], instant, collar=0) == SpeakerTime(2, missed=2)
