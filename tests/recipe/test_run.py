@@ -247,11 +247,8 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         "exp/models/tdnn/*/*.raw",
         "exp/decode/gmm/dev_raw/lattices/log/*",
     ]
-    options = ["--set", "sets=dev", "--set", "models.gmm_gss=null"]
     for moment in moments:
-        process = subprocess.Popen(
-            command(tmp_path, *options, "--nj", 3), stdout=subprocess.DEVNULL, process_group=0
-        )
+        process = subprocess.Popen(command(tmp_path, "--nj", 3), stdout=subprocess.DEVNULL, process_group=0)
         while not any(tmp_path.glob(moment)):
             assert process.poll() is None, f"the run ended before {moment}"
             time.sleep(0.05)
@@ -259,9 +256,8 @@ def test_a_run_killed_again_and_again_ends_with_the_same_results(finished, tmp_p
         process.wait()
         with (tmp_path / "exp/.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # until its last worker has gone
-    run(tmp_path, *options, "--nj", 1)
-    expected = {key: row for key, row in finished[2].items() if key[0] == "dev" and key[2] != "gmm_gss"}
-    assert uncorrected(rows(tmp_path)) == uncorrected(expected)
+    run(tmp_path, "--nj", 1)
+    assert rows(tmp_path) == finished[2]
 
 
 @pytest.fixture
