@@ -84,7 +84,7 @@ def nara_online(Y, taps, delay, forgetting):
 def test_online_wpe_matches_nara_wpes(D, taps, delay, forgetting):
     Y, _ = reverberant(D=D)
     Y[..., 400:430] = 0
-    assert agreement_db(online(Y, taps, delay, forgetting), nara_online(Y, taps, delay, forgetting)) > 100
+    assert agreement_db(online(Y, taps, delay, forgetting), nara_online(Y, taps, delay, forgetting)) > 140
 
 
 def test_online_wpe_stays_bounded_on_minutes_of_a_pure_hum():
