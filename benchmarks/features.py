@@ -5,8 +5,6 @@
 The audio is a party of recorded speech, heard by two arrays. The texts are CHiME-5's dev transcripts.
 """
 
-import json
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,11 +18,10 @@ from benchmarks.sweep import timed
 from steps_py import api
 from steps_py.core.audio import Samples, Span
 from steps_py.core.jobs import Runner
-from steps_py.core.segment import Segment
 from steps_py.core.utterances import RATE
 from steps_py.corpus.model import Session
 from steps_py.corpus.read import read_corpus
-from steps_py.segments.times import parse_time
+from steps_py.segments.formats import read_segments
 from steps_py.segments.writers import to_rttm, to_stm
 from steps_py.simulate.build import declare_corpus
 from steps_py.simulate.settings import SimulationSettings
@@ -67,12 +64,8 @@ class Case:
     @cached_property
     def texts(self) -> Path:
         """Holds `ref` and `hyp` as STM and RTTM. The hypothesis is late, and lacks each third word."""
-        said = []
-        for path in sorted(self.data.glob("transcriptions/dev/*.json")):
-            for entry in json.loads(path.read_bytes()):
-                start, end = (parse_time(entry[edge]["original"]) for edge in ("start_time", "end_time"))
-                if "speaker" in entry:
-                    said.append(Segment(entry["speaker"], start, end, entry["words"], session=path.stem))
+        paths = sorted(self.data.glob("transcriptions/dev/*.json"))
+        said = [segment for path in paths for segment in read_segments(path)]
         said, heard = said[: self.utterances], []
         for segment in said:
             words = " ".join(word for n, word in enumerate(segment.words.split()) if n % 3 != 2)
@@ -87,7 +80,6 @@ class Case:
         return timed("score", "--ref", ref, "--hyp", hyp, "--metric", metric)
 
     def write(self, *command: object, output: str = "out") -> str:
-        shutil.rmtree(self.folder / "out", ignore_errors=True)
         return timed(*command, "-o", self.folder / output)
 
     def run(self, *options: object) -> str:

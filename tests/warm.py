@@ -19,7 +19,6 @@ LIBRARIES = [
     "scipy.signal",
     "transformers.models.auto.processing_auto",
     "transformers.models.wav2vec2.modeling_wav2vec2",
-    "transformers.models.whisper.modeling_whisper",
 ]
 DESCRIPTORS = (0, 1, 2, 3, 9)
 """The standard three, and those that run.sh opens."""
