@@ -31,7 +31,7 @@ class Separated(StepOutput):
     path: Path
     """Holds the signals of the whole group."""
     lengths: Sequence[int]
-    """Of each of them."""
+    """The number of samples in each of those signals."""
     target: int
     """Which of the group's targets this is."""
     channels: int = 1

@@ -25,8 +25,12 @@ PIECE = 2**20
 """About as many samples, over all channels, as one thread holds at a time."""
 _CHECKED_SECONDS = 30  # channels are found faulty or not for this long at a time
 _EXCERPTS = 200  # seconds that are compared to choose the reference channel
-_CLEAR_LEAD = 1.04  # a quarter of a second apart, excerpts give such a ratio to within about 0.01
 _PAIRS = 28  # with more pairs of channels than this (from 8 channels), fewer excerpts are compared
+_CLEAR_LEAD = 1.04
+"""The best channel's likeness over the next one's, from which four excerpts a second settle the choice.
+
+They give that ratio to within about 0.02, unless the recording is under 3 s and so has too few of them.
+"""
 
 
 def in_pieces[R](function: Callable[[slice], R], count: int, size: int, context: Context) -> list[R]:
