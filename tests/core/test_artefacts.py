@@ -62,6 +62,17 @@ def test_equal_work_under_another_name_is_copied(declare, made, tmp_path):
     assert made == ["a"] and (tmp_path / "two/out/text").read_text() == "a"
 
 
+def test_a_copy_that_was_interrupted_is_finished(declare, made, tmp_path):
+    declare("a", "one/out", share=True).build()
+    (tmp_path / "one/out/lang").symlink_to("../../lang")
+    declare("a", "two/out", share=True).build()
+    for name in (".done", "text"):
+        (tmp_path / "two/out" / name).unlink()
+    declare("a", "two/out", share=True).build()
+    assert made == ["a"] and (tmp_path / "two/out/text").read_text() == "a"
+    assert (tmp_path / "two/out/lang").is_symlink()
+
+
 @pytest.mark.parametrize("theirs", [None, "feats.scp", "text"])
 def test_cheap_work_is_replaced_unless_the_user_added_to_it_or_edited_it(declare, tmp_path, caplog, theirs):
     declare("a", keep=False).build()
