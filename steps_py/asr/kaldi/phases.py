@@ -78,6 +78,8 @@ class Phase:
     key: str
     features: Features
     make: Callable[[ExpDir, Split], None]
+    share: bool = False
+    """Whether it is copied from another model that has it with the same key."""
 
 
 def declare_model(
@@ -102,5 +104,8 @@ def declare_model(
         gather(exp)
         make_graph(exp, chain=(exp.folder / "frame_subsampling_factor").exists())
 
-    parts = [FolderArtefact(folder / p.name, partial(train, n), p.key) for n, p in enumerate(phases)]
+    parts = [
+        FolderArtefact(folder / phase.name, partial(train, n), phase.key, share=phase.share)
+        for n, phase in enumerate(phases)
+    ]
     return FolderArtefact(folder / FINAL, finish, phases[-1].key, parts, share=True)

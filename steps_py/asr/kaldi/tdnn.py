@@ -219,10 +219,10 @@ def declare_tdnn(training: Training, folder: Path, kind: str = "tdnn") -> Folder
 
     sizes = training.settings.gmm.beam, tdnn.lattice_beam, tdnn.leaves
     supervise = partial(_supervise, training.aligner, *sizes)
-    supervision = Phase("supervision", digest(plain.key, training.key, sizes), plain, supervise)
+    supervision = Phase("supervision", digest(plain.key, training.key, sizes), plain, supervise, share=True)
 
     extract = partial(ivectors.train_extractor, settings=tdnn.ivector, seed=seed)
-    extractor = Phase("extractor", digest(hires.key, tdnn.ivector), hires, extract)
+    extractor = Phase("extractor", digest(hires.key, tdnn.ivector), hires, extract, share=True)
 
     shape = tdnn.phone_lm_states, tdnn.frames_per_job, network_of(tdnn).context
     key = digest(supervision.key, extractor.key, shape)

@@ -140,11 +140,14 @@ def test_kaldi_builds_the_full_size_network_with_the_context_and_size_that_we_co
     assert int(info.split("num-parameters: ")[1].split()[0]) == pytest.approx(network.weights, rel=0.05)
 
 
-def test_the_factored_tdnn_recognises_new_sentences(world, gmm, tmp_path):
+def test_the_factored_tdnn_starts_from_the_plain_ones_work_and_recognises_new_sentences(
+    world, gmm, tdnn, steps, tmp_path
+):
     own = {"strides": [1, 3], "dim": 64, "bottleneck": 24, "prefinal": 32}
     shared = world.settings.tdnn.model_dump(exclude={"layers"})
     settings = changed(world, tdnnf=shared | own)
-    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnnf", kind="tdnnf")
+    folder = replace(world, settings=settings).train_tdnn(gmm, tdnn.with_name("tdnnf"), kind="tdnnf")
+    assert not {name.split("/")[0] for name in steps} & {"supervision", "extractor"}
     assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
     logs = "".join(path.read_text() for path in folder.glob("train/log/train*.log"))
     assert "Set dropout proportions for 3 components" in logs
@@ -162,11 +165,11 @@ def test_a_repeat_is_another_model_even_where_no_step_has_a_seed(world, gmm, tmp
 
 def test_an_extractor_with_too_many_gaussians_for_its_audio_still_trains(world, gmm, tmp_path):
     settings = changed(world, tdnn={"ivector": {"gaussians": 128, "share": 0.1}})
-    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
+    folder = replace(world, settings=settings).train_tdnn(gmm, world.root / "many_gaussians")
     assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
 
 
 def test_a_tdnn_can_learn_from_single_alignments_and_a_four_gram_denominator(world, gmm, tmp_path):
     settings = changed(world, tdnn={"lattice_beam": 0, "phone_lm_states": 10, "bottleneck": 0})
-    folder = replace(world, settings=settings).train_tdnn(gmm, tmp_path / "tdnn")
+    folder = replace(world, settings=settings).train_tdnn(gmm, world.root / "single_alignments")
     assert world.wer(world.decode(folder, tmp_path / "decode")) < 25
