@@ -14,8 +14,8 @@ from steps_py.recipe import plan
 from steps_py.recipe.enhanced import EnhancedSet, make_and_free_cache
 from steps_py.recipe.experiment import WITHOUT_TRAINING, Experiment
 from steps_py.recipe.frontends import is_chain, supplied_folder
-from steps_py.recipe.networks import train_side_by_side
 from steps_py.recipe.pipeline import Pipeline, decode_folder
+from steps_py.recipe.side_by_side import train_side_by_side
 from steps_py.recipe.target import STAGES, provide_all, require_earlier_stages
 from steps_py.recipe.upgrade import upgrade_receipts
 from steps_py.scoring.meeting import require_meeteval

@@ -8,6 +8,7 @@ import pytest
 
 from steps_py.asr.kaldi import commands, features
 from steps_py.core.errors import UserError
+from steps_py.core.jobs import Runner
 from steps_py.frontend import engine
 from tests.recipe.stages import chime5, run_stages
 
@@ -119,3 +120,15 @@ def test_a_new_version_of_the_features_is_never_decoded_with_an_old_model(root, 
         run(root, stages=["decode"])
     printed = run(root, stages=["corpus"])
     assert "stage 4 makes in exp/models: gmm\n" in printed and "stage 7 reuses" not in printed
+
+
+def test_repeats_train_side_by_side_and_differ_even_where_no_step_has_a_seed(root, monkeypatch):
+    counts, side_by_side = [], Runner.side_by_side
+    monkeypatch.setattr(Runner, "side_by_side", lambda *run: counts.append(len(run[1])) or side_by_side(*run))
+    model = "{kind: gmm, mix: baseline, aligner: gmm, seeds: 2}"
+    run(root, f"--set=models.again={model}", f"--set=models.twin={model}", "--nj=2", stages=["gmm"])
+    again, twin = (
+        [path.read_bytes() for path in sorted(root.glob(f"work/exp/models/{name}*/final/final.mdl"))]
+        for name in ("again", "twin")
+    )
+    assert counts == [2] and len(set(again)) == 2 and twin == again

@@ -203,7 +203,7 @@ def test_the_diariser_finds_the_segments_of_a_whole_run(finished):
 
 def test_a_factored_tdnn_trains_twice_on_what_clean_up_keeps(finished):
     work, _, results = finished
-    model = "{kind: tdnnf, mix: baseline, aligner: gmm, clean_up: true, seeds: 2, frontends: [worn]}"
+    model = "{kind: tdnnf, retrains: tdnn, aligner: gmm, clean_up: true, seeds: 2, frontends: [worn]}"
     options = ["--frontends", "raw", "--set", "sets=dev", "--set", f"models.factored={model}"]
     printed = run_stages(work, *options, stages=["tdnn", "decode", "score"])
     assert "range of seeds" in printed and (work / "exp/clean_up/baseline+gmm/pieces.txt").read_text()

@@ -67,10 +67,10 @@ class World:
     dev: list[Utterance]
     settings: KaldiSettings
 
-    def train_gmm(self, folder, nj=1, settings=None, start=None, repeat=0):
+    def train_gmm(self, folder, nj=1, settings=None, start=None):
         lang, work = self.root / "lang", folder.parent / "features"
         aligner = start and open_model(start / FINAL)
-        training = Training(self.train, lang, settings or self.settings, work, Runner(nj), aligner, repeat)
+        training = Training(self.train, lang, settings or self.settings, work, Runner(nj), aligner)
         declare_gmm(training, folder).build()
         return folder
 

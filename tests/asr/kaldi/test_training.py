@@ -158,11 +158,6 @@ def test_dropout_starts_after_a_fifth_and_peaks_half_way():
     assert [float(edit.split("=")[-1]) for edit in edits] == [0, 0.25, 0.5, 0.25, 0]
 
 
-def test_a_repeat_is_another_model_even_where_no_step_has_a_seed(world, gmm, tmp_path):
-    folders = [world.train_gmm(tmp_path / str(n), start=gmm, repeat=n) for n in (0, 1)]
-    assert len({(folder / "final/final.mdl").read_bytes() for folder in folders}) == 2
-
-
 def test_an_extractor_with_too_many_gaussians_for_its_audio_still_trains(world, gmm, tmp_path):
     settings = changed(world, tdnn={"ivector": {"gaussians": 128, "share": 0.1}})
     folder = replace(world, settings=settings).train_tdnn(gmm, world.root / "many_gaussians")
