@@ -17,5 +17,6 @@ python -m mypy &
 types=$!
 # The workers fill the cores already, and threads that wait for a busy core spin.
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
-python -m pytest --numprocesses=logical --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder "$@"
+workers=$(($(getconf _NPROCESSORS_ONLN) + 1)) # one more than cores: tests also wait for disks, downloads and Slurm
+python -m pytest --numprocesses="$workers" --maxprocesses=4 --dist=loadgroup --no-loadscope-reorder "$@"
 wait "$types"
