@@ -74,7 +74,7 @@ class ModelSettings(Settings):
     mix: str = "baseline"
     """What it trains on."""
     retrains: str | None = None
-    """The baseline model that it is compared with. It is then trained in stage 6, but see `stage`."""
+    """The baseline model that it is compared with. A model that has one is usually trained in stage 6."""
     aligner: str | None = None
     """A GMM that aligns the training audio. A TDNN needs one; a GMM with one skips its first two models."""
     clean_up: bool = False
@@ -92,10 +92,8 @@ class ModelSettings(Settings):
 
     @property
     def stage(self) -> str:
-        if (self.kind, self.mix) == (
-            "tdnnf",
-            "baseline",
-        ):  # Kaldi's newer baseline, whatever it is compared with
+        """The factored TDNN is Kaldi's newer baseline, so it trains with the plain one on their mix."""
+        if self.kind == "tdnnf" and self.mix == "baseline":
             return "tdnn"
         return "retrain" if self.retrains else "tdnn" if self.is_network else self.kind
 

@@ -18,10 +18,10 @@ def train_side_by_side(pipeline: Pipeline, stage: str) -> None:
     if len(models) < 2 or (networks and count_gpus()):  # one network's jobs fill a GPU
         return
     provide_all([needed for target in models.values() for needed in target.inputs], stage)
+    slowest_first = sorted(models, key=lambda name: name not in networks)
     tasks = {}
-    for name, target in sorted(
-        models.items(), key=lambda pair: pair[0] not in networks
-    ):  # the slow ones first
+    for name in slowest_first:
+        target = models[name]
         if target.artefact.found() or target.artefact.key in tasks:  # an equal model is copied
             continue
         training = pipeline.training(name)
