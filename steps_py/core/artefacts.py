@@ -119,7 +119,8 @@ class FolderArtefact(Artefact):
             if self.facts() is None:  # it was made under another name
                 for link in filter(Path.is_symlink, self.path.rglob("*")):
                     link.unlink()  # of an interrupted copy; `copytree` overwrites only files
-                skipped = shutil.ignore_patterns(RECEIPT)
+                # Its jobs' receipts stay behind too: in half a copy, they could vouch for missing files.
+                skipped = shutil.ignore_patterns(f"*{RECEIPT}")
                 shutil.copytree(found, self.path, symlinks=True, ignore=skipped, dirs_exist_ok=True)
                 write_receipt(self.receipt, self.key, read_receipt(found / RECEIPT)[1])
         return found is not None

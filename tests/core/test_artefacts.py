@@ -73,6 +73,13 @@ def test_a_copy_that_was_interrupted_is_finished(declare, made, tmp_path):
     assert (tmp_path / "two/out/lang").is_symlink()
 
 
+def test_a_copy_marks_no_job_as_done_so_half_of_one_cannot_pass_for_work(declare, tmp_path):
+    declare("a", "one/out", share=True).build()
+    Artefact(tmp_path / "one/out/text", lambda: None).build()
+    declare("a", "two/out", share=True).build()
+    assert Artefact(tmp_path / "two/out/text", lambda: None).facts() is None
+
+
 @pytest.mark.parametrize("theirs", [None, "feats.scp", "text"])
 def test_cheap_work_is_replaced_unless_the_user_added_to_it_or_edited_it(declare, tmp_path, caplog, theirs):
     declare("a", keep=False).build()
