@@ -117,9 +117,10 @@ class FolderArtefact(Artefact):
                 part.restore()
             self._take_place()
             if self.facts() is None:  # it was made under another name
-                for link in filter(Path.is_symlink, self.path.rglob("*")):
-                    link.unlink()  # of an interrupted copy; `copytree` overwrites only files
-                # Its jobs' receipts stay behind too: in half a copy, they could vouch for missing files.
+                # An interrupted copy may have left these links, and `copytree` overwrites only files.
+                for link in filter(Path.is_symlink, found.rglob("*")):
+                    (self.path / link.relative_to(found)).unlink(missing_ok=True)
+                # No receipt is copied. After an interruption, a job's could mark missing files as done.
                 skipped = shutil.ignore_patterns(f"*{RECEIPT}")
                 shutil.copytree(found, self.path, symlinks=True, ignore=skipped, dirs_exist_ok=True)
                 write_receipt(self.receipt, self.key, read_receipt(found / RECEIPT)[1])

@@ -68,9 +68,10 @@ def test_a_copy_that_was_interrupted_is_finished(declare, made, tmp_path):
     declare("a", "two/out", share=True).build()
     for name in (".done", "text"):
         (tmp_path / "two/out" / name).unlink()
+    (tmp_path / "two/out/mine").symlink_to("text")
     declare("a", "two/out", share=True).build()
     assert made == ["a"] and (tmp_path / "two/out/text").read_text() == "a"
-    assert (tmp_path / "two/out/lang").is_symlink()
+    assert (tmp_path / "two/out/lang").is_symlink() and (tmp_path / "two/out/mine").is_symlink()
 
 
 def test_a_copy_marks_no_job_as_done_so_half_of_one_cannot_pass_for_work(declare, tmp_path):
