@@ -38,6 +38,7 @@ kaldi:
     frames_per_job: 250000
     minibatch: 32
     ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
+  clean_up: {beam: 12, max_active: 300}
   decode:
     first_pass: {beam: 8, lattice_beam: 2, max_active: 60}
     gmm: {beam: 11, lattice_beam: 3, max_active: 250}

@@ -92,8 +92,8 @@ def _clean_up(training: Training, features: Features, folder: Path) -> None:
     # Of the paths that are nearly the best, the oracle takes the one that is closest to the transcript.
     exp.each(
         "decode",
-        f"""gmm-latgen-faster --acoustic-scale=0.1 --beam={own.beam} --lattice-beam={own.lattice_beam}
-            \\ --max-active={own.max_active} gmm/final.mdl scp:biased.JOB ark,s,cs:feats.JOB ark:-
+        f"""gmm-latgen-faster --acoustic-scale=0.1 {own.options}
+            \\ gmm/final.mdl scp:biased.JOB ark,s,cs:feats.JOB ark:-
             | lattice-oracle --write-lattices=ark:- ark:- ark,s,cs:text.JOB ark:/dev/null
             | lattice-1best --acoustic-scale=0.1 ark:- ark:-
             | lattice-align-words-lexicon lexicon.int gmm/final.mdl ark:- ark:-

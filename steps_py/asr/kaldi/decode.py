@@ -31,10 +31,7 @@ SILENCE_WEIGHT = 0.01
 
 
 def _beams(search: Search) -> str:
-    return (
-        f"--beam={search.beam} --lattice-beam={search.lattice_beam} --max-active={search.max_active} "
-        f"--min-active={min(200, search.max_active // 10)} --allow-partial=true"
-    )
+    return f"{search.options} --allow-partial=true"
 
 
 def _gmm_script(model: TrainedModel, settings: DecodeSettings) -> str:

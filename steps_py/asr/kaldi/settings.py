@@ -118,17 +118,6 @@ class TdnnfSettings(ChainSettings):
 NetworkSettings = TdnnSettings | TdnnfSettings
 
 
-class CleanUpSettings(Settings):
-    beam: float = Field(15, gt=0)
-    """Search beam."""
-    max_active: int = Field(2500, ge=10)
-    """Most states alive in a frame."""
-    lattice_beam: float = Field(1, gt=0)
-    """A word is confirmed if it is on a path this close to the best. A wider beam keeps more."""
-    shortest_piece: float = Field(0.6, ge=0)
-    """Seconds. A shorter part of an utterance is dropped, although its words were confirmed."""
-
-
 class Search(Settings):
     beam: float = Field(13, gt=0)
     """Search beam."""
@@ -136,6 +125,14 @@ class Search(Settings):
     """Paths this much worse than the best stay in the lattice."""
     max_active: int = Field(7000, ge=10)
     """Most states alive in a frame."""
+
+    @property
+    def options(self) -> str:
+        """For Kaldi's decoders. Their own least number of states, 200, would undo a narrow search."""
+        return (
+            f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active} "
+            f"--min-active={min(200, self.max_active // 10)}"
+        )
 
 
 class FirstSearch(Search):
@@ -150,6 +147,17 @@ class ChainSearch(Search):
     """Search beam."""
     lattice_beam: float = Field(8, gt=0)
     """Paths this much worse than the best stay in the lattice."""
+
+
+class CleanUpSettings(Search):
+    beam: float = Field(15, gt=0)
+    """Search beam."""
+    max_active: int = Field(2500, ge=10)
+    """Most states alive in a frame."""
+    lattice_beam: float = Field(1, gt=0)
+    """A word is confirmed if it is on a path this close to the best. A wider beam keeps more."""
+    shortest_piece: float = Field(0.6, ge=0)
+    """Seconds. A shorter part of an utterance is dropped, although its words were confirmed."""
 
 
 class DecodeSettings(Settings):
