@@ -84,8 +84,12 @@ class Network(ABC):
         yield f"input-node name=ivector dim={self.settings.ivector.dim}"
         yield f"input-node name=input dim={feature_dim}"
 
+    def _shape(self, inputs: int, outputs: int) -> str:
+        ranks = " rank-in={} rank-out={}".format(*self.settings.ranks) if self.settings.ranks else ""
+        return f"input-dim={inputs} output-dim={outputs}{ranks}"
+
     def _matrix(self, inputs: int, outputs: int) -> str:
-        return f"input-dim={inputs} output-dim={outputs} max-change=0.75 l2-regularize={self.settings.l2}"
+        return f"{self._shape(inputs, outputs)} max-change=0.75 l2-regularize={self.settings.l2}"
 
     def _activation(self, name: str, rms: float = 1) -> Lines:
         """A ReLU and batch norm, from the node `NAME.affine` to the node `NAME`."""
@@ -105,7 +109,7 @@ class Network(ABC):
         yield from _component(
             f"{name}.affine",
             f"{name}.prefinal",
-            f"NaturalGradientAffineComponent input-dim={width} output-dim={leaves} param-stddev=0 "
+            f"NaturalGradientAffineComponent {self._shape(width, leaves)} param-stddev=0 "
             f"bias-stddev=0 max-change=1.5 l2-regularize={self.settings.l2 / 5} learning-rate-factor={rate}",
         )
 
@@ -137,7 +141,7 @@ class PlainNetwork(Network):
         dim, narrow = self.settings.dim, self.settings.bottleneck
         if not narrow:
             return self._hidden(f"{head}.prefinal", "body", dim, 0.5), dim
-        linear = f"LinearComponent input-dim={dim} output-dim={narrow} max-change=1.5"
+        linear = f"LinearComponent {self._shape(dim, narrow)} max-change=1.5"
         return chain(
             self._hidden(f"{head}.wide", "body", dim, 0.5),
             _component(f"{head}.prefinal", f"{head}.wide", f"{linear} orthonormal-constraint=1"),

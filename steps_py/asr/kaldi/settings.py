@@ -65,6 +65,8 @@ class ChainSettings(Settings):
     """Frames that each of them sees between two averages."""
     minibatch: int = Field(256, ge=2)
     """Chunks of about 1.4 s in a minibatch."""
+    ranks: tuple[PositiveInt, PositiveInt] | None = Field(None, exclude_if=lambda ranks: ranks is None)
+    """Of the natural gradient, for each layer's input and output; by default Kaldi's, up to 20 and 80."""
     gpu: Literal["auto", "wait", "never"] = "auto"
     """`auto` insists on a GPU only where the CPU would take over a day, and `wait` always does."""
     ivector: IvectorSettings = Field(default_factory=IvectorSettings)

@@ -128,14 +128,25 @@ def test_the_schedule_is_kaldis_for_the_real_corpus():
     assert [rounds[0].rate, rounds[-1].rate] == pytest.approx([1e-3, 4e-4], rel=0.01)
 
 
-@pytest.mark.parametrize("settings", [TdnnSettings(), TdnnfSettings()], ids=["plain", "factored"])
-def test_kaldi_builds_the_full_size_network_with_the_context_and_size_that_we_compute(settings, tmp_path):
-    network, exp = network_of(settings), commands.ExpDir(tmp_path)
-    width = 40 * len(network.input_splice) + 100
+def described_by_kaldi(network, folder):
+    exp, width = commands.ExpDir(folder), 40 * len(network.input_splice) + 100
     exp.write("lda.mat", ["[", *["0 " * (width + 1)] * width, "]"])
     exp.write("network.config", network.config(40, 3500))
     exp.run("info", "nnet3-init network.config - | nnet3-info -")
-    info = (tmp_path / "log/info.log").read_text()
+    return (folder / "log/info.log").read_text()
+
+
+@pytest.mark.parametrize("kind", [TdnnSettings, TdnnfSettings])
+def test_every_layer_that_learns_gets_the_ranks_of_the_natural_gradient(kind, tmp_path):
+    info = described_by_kaldi(network_of(kind(dim=64, bottleneck=32, ranks=(7, 9))), tmp_path)
+    layers = [line for line in info.splitlines() if "learning-rate=" in line]
+    assert len(layers) > 10
+    assert all("rank-in=7," in line and "rank-out=9," in line for line in layers)
+
+
+@pytest.mark.parametrize("settings", [TdnnSettings(), TdnnfSettings()], ids=["plain", "factored"])
+def test_kaldi_builds_the_full_size_network_with_the_context_and_size_that_we_compute(settings, tmp_path):
+    info = described_by_kaldi(network := network_of(settings), tmp_path)
     assert "left-context: {}\nright-context: {}\n".format(*network.context) in info
     assert int(info.split("num-parameters: ")[1].split()[0]) == pytest.approx(network.weights, rel=0.05)
 
