@@ -24,10 +24,10 @@ kaldi:
     ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
   tdnnf:
     strides: [1, 1, 3, 3, 3]
-    dim: 256
+    dim: 384
     bottleneck: 64
     prefinal: 128
-    l2: 0.03
+    l2: 0.02
     dropout: 0
     leaves: 300
     lattice_beam: 0

@@ -6,6 +6,12 @@ eval_frontends: [paper_beamformit, paper_rnmf_nmf_mvdr, gss]
 simulation:
   train: {parties: 13}
 
+# Both networks get one epoch in a single job. That takes half as long as two epochs with averaging, for about
+# half a point of WER, and networks that train side by side still fill the cores.
+kaldi:
+  tdnn: &schedule {epochs: 1, jobs: [1, 1], minibatch: 16, learning_rate: [0.006, 0.0002], ranks: [10, 20]}
+  tdnnf: *schedule
+
 models:
   tdnn: # Table 3
     kind: tdnn

@@ -19,8 +19,8 @@ from steps_py.segments.diariser.settings import DiarisationSettings
 from steps_py.simulate.settings import SimulationSettings
 
 DEFAULT_CONFIG = "conf/mini.yaml"
-SMALL_MODELS = "conf/small_models.yaml"
-"""Left out of the chain of configs for a corpus that needs `full_size` models."""
+FOR_SMALL_MODELS = {"conf/small_models.yaml": ("kaldi", "scoring"), "conf/tables.yaml": ("kaldi",)}
+"""The sections of shipped configs that are left out for a corpus that needs `full_size` models."""
 
 
 def _names(value: Any) -> Any:
@@ -209,9 +209,10 @@ def _read_config(path: Path, seen: tuple[Path, ...] = (), *, full_size: bool = F
         path = shipped
     if path.resolve() in seen:
         raise UserError(f"{path}: extends itself")
-    if full_size and path.resolve() == packaged(SMALL_MODELS).resolve():
-        return {}
     values, base = read_yaml(path), packaged(DEFAULT_CONFIG)
+    for config, sections in FOR_SMALL_MODELS.items():
+        if full_size and path.resolve() == packaged(config).resolve():
+            values = {key: value for key, value in values.items() if key not in sections}
     if "extends" in values:
         if not (name := values.pop("extends")):
             return values

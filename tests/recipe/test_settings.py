@@ -96,6 +96,16 @@ def test_a_large_corpus_gets_full_size_models_unless_small_ones_are_asked_for(tm
     assert gaussians(6, tmp_path / "sized.yaml") == 5000 > gaussians(6, packaged("conf/tiny.yaml"))
 
 
+@pytest.mark.parametrize("name", ["mini", "tables"])
+def test_a_large_corpus_keeps_nothing_that_was_chosen_for_small_models(name):
+    small, large = (
+        load_recipe(packaged(f"conf/{name}.yaml"), [], {}, full_size=on)[0] for on in (False, True)
+    )
+    assert large.kaldi == KaldiSettings() != small.kaldi
+    assert large.scoring.seed_spread == 0 < small.scoring.seed_spread
+    assert (large.models, large.scoring.baseline) == (small.models, small.scoring.baseline)
+
+
 def test_a_setting_that_would_be_ignored_is_refused_or_said():
     with pytest.raises(UserError, match="--set corpus would be ignored, as --corpus is given too"):
         load_recipe(None, ["corpus.xx=1"], {"corpus": "here"})
