@@ -57,6 +57,8 @@ class ChainSettings(Settings):
     """The training audio is used once at each of these speeds, at a random volume."""
     epochs: float = Field(10, gt=0)
     """As Kaldi counts them: one epoch sees the data three times, once at each frame shift."""
+    least_archives: int = Field(0, ge=0, exclude_if=lambda least: not least)
+    """A small mix gets more epochs, until the jobs have read so many archives of examples in all."""
     learning_rate: tuple[PositiveFloat, PositiveFloat] = (1e-3, 1e-4)
     """Effective learning rate, first and last."""
     jobs: tuple[PositiveInt, PositiveInt] = (2, 4)

@@ -119,7 +119,7 @@ class Round:
 
 
 def schedule(settings: NetworkSettings, archives: int) -> list[Round]:
-    total = max(1, round(settings.epochs * archives * SHIFTS))
+    total = max(1, settings.least_archives, round(settings.epochs * archives * SHIFTS))
     (first, last), (fast, slow) = settings.jobs, settings.learning_rate
     rounds: list[Round] = []
     done = 0

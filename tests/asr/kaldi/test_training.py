@@ -128,6 +128,11 @@ def test_the_schedule_is_kaldis_for_the_real_corpus():
     assert [rounds[0].rate, rounds[-1].rate] == pytest.approx([1e-3, 4e-4], rel=0.01)
 
 
+def test_only_a_small_mix_is_read_more_often_to_reach_the_least_number_of_archives():
+    settings = TdnnSettings(epochs=1, least_archives=15, jobs=(1, 1))
+    assert [len(schedule(settings, archives)) for archives in (2, 5, 7)] == [15, 15, 21]
+
+
 def described_by_kaldi(network, folder):
     exp, width = commands.ExpDir(folder), 40 * len(network.input_splice) + 100
     exp.write("lda.mat", ["[", *["0 " * (width + 1)] * width, "]"])
