@@ -2,6 +2,10 @@
 extends: tables.yaml
 kaldi: null # back to the full-size defaults
 simulation: null
+# Beside the paper's rows, the steps at their own settings.
+frontends: [raw, wpe, beamformit, wpe+beamformit, mvdr, beamformit+rnmf_nmf, gss,
+  paper_degraded, paper_beamformit, paper_beamformit_nmf, paper_beamformit_rnmf_nmf, paper_mvdr,
+  paper_rnmf_nmf_mvdr, paper_mvdr_rnmf_nmf, paper_wpe, paper_wpe_beamformit, paper_wpe_rnmf_beamformit]
 
 models:
   gmm_raw: {aligner: null}

@@ -33,10 +33,11 @@ kaldi:
     lattice_beam: 0
     phone_lm_states: 0
     epochs: 2
-    learning_rate: [0.003, 0.00015]
+    learning_rate: [0.004, 0.0001]
     jobs: [1, 2]
     frames_per_job: 250000
-    minibatch: 32
+    minibatch: 16
+    ranks: [10, 20]
     ivector: {dim: 20, gaussians: 32, iterations: 4, share: 0.3}
   clean_up: {beam: 12, max_active: 300}
   decode:

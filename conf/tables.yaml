@@ -1,16 +1,17 @@
 # The five tables of the NMF front-end submission to the CHiME-5 workshop (2018), on the built-in corpus.
 sets: [dev, eval]
+frontends: [gss, paper_degraded, paper_beamformit, paper_beamformit_nmf, paper_beamformit_rnmf_nmf, paper_mvdr,
+  paper_rnmf_nmf_mvdr, paper_mvdr_rnmf_nmf, paper_wpe, paper_wpe_beamformit, paper_wpe_rnmf_beamformit]
 eval_frontends: [paper_beamformit, paper_rnmf_nmf_mvdr, gss]
 
 # The mixes have the paper's proportions. With 13 parties, the baseline mix is as large as in mini.yaml.
 simulation:
   train: {parties: 13}
 
-# Both networks get one epoch in a single job. That takes half as long as two epochs with averaging, for about
-# half a point of WER, and networks that train side by side still fill the cores.
+# The plain TDNN learns as much from one epoch in a single job as from two with averaging, in half the time.
+# That epoch is 15 archives of the baseline mix. Table 4's smaller mix gets as many, so that it is not undertrained.
 kaldi:
-  tdnn: &schedule {epochs: 1, jobs: [1, 1], minibatch: 16, learning_rate: [0.006, 0.0002], ranks: [10, 20]}
-  tdnnf: *schedule
+  tdnn: {epochs: 1, least_archives: 15, jobs: [1, 1], minibatch: 16, learning_rate: [0.006, 0.0002], ranks: [10, 20]}
 
 models:
   tdnn: # Table 3
