@@ -95,6 +95,8 @@ class ModelSettings(Settings):
         """The factored TDNN is Kaldi's newer baseline, so it trains with the plain one on their mix."""
         if self.kind == "tdnnf" and self.mix == "baseline":
             return "tdnn"
+        if self.external:  # no stage trains it, whatever it is compared with
+            return self.kind
         return "retrain" if self.retrains else "tdnn" if self.is_network else self.kind
 
     @model_validator(mode="after")

@@ -78,6 +78,14 @@ def test_chains_with_equal_audio_are_decoded_once(root, jobs):
     assert (root / "work/exp/decode/gmm/dev_paper_beamformit/lattices/lat.1").exists()
 
 
+def test_external_models_are_compared_on_a_corpus_without_a_training_set(original, tmp_path):
+    shutil.copytree(original / "corpus", tmp_path / "corpus", ignore=shutil.ignore_patterns("train"))
+    model = f"kind: external, external: {{folder: '{original}/work/exp/models/gmm/final'}}"
+    pair = f"--set=models.first={{{model}}}", f"--set=models.second={{{model}, retrains: first}}"
+    run(tmp_path, "--set=models.gmm=null", *pair)
+    assert errors(tmp_path) == 2 * errors(original)
+
+
 def test_a_setting_changed_and_changed_back_finds_its_model_and_results_again(original, root, jobs):
     first, other = (root / "work/exp/results.json").read_text(), "--set=kaldi.gmm.leaves=[100,100,60]"
     run(root, other)
