@@ -27,8 +27,7 @@ kaldi:
     dim: 384
     bottleneck: 64
     prefinal: 128
-    l2: 0.02
-    dropout: 0
+    l2: 0.03
     leaves: 300
     lattice_beam: 0
     phone_lm_states: 0
