@@ -86,6 +86,7 @@ def _run_in_processes[R](
     jobs: Sequence[Callable[[], R]],
     nj: int,
     advance: Callable[[], object],
+    label: str = "",
     *,
     on_gpus: bool = False,
     let_finish: bool = True,
@@ -102,8 +103,11 @@ def _run_in_processes[R](
             for future in as_completed(futures):
                 future.result()
                 advance()
-        except Exception:  # Ctrl-C waits for nothing
+        except Exception as error:  # Ctrl-C waits for nothing
             pool.shutdown(wait=let_finish, cancel_futures=True)
+            if isinstance(error, BrokenProcessPool):
+                where = f"{label}: " if label else ""
+                raise UserError(f"{where}a job was killed; if memory ran out, lower --nj") from None
             raise
         pool.shutdown()
     return [future.result() for future in futures]
@@ -197,8 +201,6 @@ class Runner:
         starts = [partial(_run_task, index) for index in range(len(tasks))]
         try:
             _run_in_processes(starts, min(len(tasks), 2 * self.nj), tuple, let_finish=False)
-        except BrokenProcessPool:
-            raise UserError("a job was killed; if memory ran out, lower --nj") from None
         finally:
             _places, _tasks = nullcontext(), ()
 
@@ -230,10 +232,7 @@ class Runner:
             if nj > 1 and self.in_threads:
                 return _run_in_threads(jobs, nj, bar.update)
             if nj > 1 or (jobs and self.on_gpus):
-                try:
-                    return _run_in_processes(jobs, nj, bar.update, on_gpus=self.on_gpus)
-                except BrokenProcessPool:
-                    raise UserError(f"{label}: a job was killed; if memory ran out, lower --nj") from None
+                return _run_in_processes(jobs, nj, bar.update, label, on_gpus=self.on_gpus)
             results = []
             for job in jobs:
                 results.append(job())
