@@ -34,6 +34,11 @@ def test_the_real_corpus_gets_full_size_models():
     assert load_recipe(packaged("conf/chime5.yaml"), [], {})[0].kaldi == KaldiSettings()
 
 
+def test_the_real_corpus_gets_every_front_end_of_the_default_run():
+    real, default = (load_recipe(packaged(f"conf/{name}.yaml"), [], {})[0] for name in ("chime5", "mini"))
+    assert real.frontends == default.frontends
+
+
 @pytest.mark.parametrize(
     "text",
     [
