@@ -80,7 +80,8 @@ def test_chains_with_equal_audio_are_decoded_once(root, jobs):
 
 def test_external_models_are_compared_on_a_corpus_without_a_training_set(original, tmp_path):
     shutil.copytree(original / "corpus", tmp_path / "corpus", ignore=shutil.ignore_patterns("train"))
-    model = f"kind: external, external: {{folder: '{original}/work/exp/models/gmm/final'}}"
+    trained = original / "work/exp/models/gmm/final"
+    model = f"kind: external, external: {{folder: '{trained}'}}"
     pair = f"--set=models.first={{{model}}}", f"--set=models.second={{{model}, retrains: first}}"
     run(tmp_path, "--set=models.gmm=null", *pair)
     assert errors(tmp_path) == 2 * errors(original)
