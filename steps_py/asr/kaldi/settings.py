@@ -68,7 +68,7 @@ class ChainSettings(Settings):
     minibatch: int = Field(256, ge=2)
     """Chunks of about 1.4 s in a minibatch."""
     ranks: tuple[PositiveInt, PositiveInt] | None = Field(None, exclude_if=lambda ranks: ranks is None)
-    """Of the natural gradient, for each layer's input and output; by default Kaldi's, up to 20 and 80."""
+    """The natural gradient's `rank-in` and `rank-out` in every layer; by default Kaldi's, up to 20 and 80."""
     gpu: Literal["auto", "wait", "never"] = "auto"
     """`auto` insists on a GPU only where the CPU would take over a day, and `wait` always does."""
     ivector: IvectorSettings = Field(default_factory=IvectorSettings)
@@ -132,7 +132,7 @@ class Search(Settings):
 
     @property
     def options(self) -> str:
-        """For Kaldi's decoders. Their own least number of states, 200, would undo a narrow search."""
+        """For Kaldi's decoders, whose default --min-active of 200 would undo a narrow search."""
         return (
             f"--beam={self.beam} --lattice-beam={self.lattice_beam} --max-active={self.max_active} "
             f"--min-active={min(200, self.max_active // 10)}"
